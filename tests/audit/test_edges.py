@@ -133,3 +133,25 @@ def test_weights_whose_squares_cannot_be_held_are_refused(scale):
     table = pl.DataFrame({"a": [0, 0, 1, 1], "c": [0, 1, 0, 1], "w": scale})
     with pytest.raises(eh.EvenhandError, match="'w'"):
         eh.audit(table, group="a", decision="c", evidence="predictive", weights="w")
+
+
+@pytest.mark.parametrize(("count", "method"), [(150, "formula"), (300, "bounds")])
+def test_a_front_door_is_not_summed_over_groups_that_were_pooled(count, method):
+    def chance(value, of_one):
+        return of_one if value else 1 - of_one
+
+    def adverse(a, m):
+        return 0.1 + 0.2 * m + 0.6 * (a % 2)
+
+    cells = [
+        (a, y, m, c, 1e6 * chance(m, 0.1 + 0.8 * (a % 2)) * chance(c, adverse(a, m)))
+        for a, y, m, c in product(range(count), *[(0, 1)] * 3)
+    ]
+    table = pl.DataFrame(cells, schema=["a", "y", "m", "c", "n"], orient="row")
+    graph = "a -> m -> c; a <-> c; y -> c"
+    found = eh.audit(table, **COLUMNS, graph=graph, counts="n", groups=[0, 1])
+    assert found.identification.method == method
+    for risk in found.risks[:2]:
+        truth = 0.4 + 0.2 * (0.1 + 0.8 * int(risk.group))
+        assert risk.low <= truth <= risk.high
+        assert risk.estimate == (pytest.approx(truth) if method == "formula" else None)

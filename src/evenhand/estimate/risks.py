@@ -20,6 +20,7 @@ from evenhand.results.rates import Rates
 from evenhand.results.tabulate import by_error
 from evenhand.results.verdict import Risks
 from evenhand.table.cases import OUTCOME
+from evenhand.table.groups import MAX_GROUPS
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,10 @@ def solve(
     if adjusts_for_blank_outcomes(study, plan):
         obstacle = f"The risk must be adjusted for {question.outcome}, which is blank in some rows."
         return _bounded(study, plan, level, obstacle, f"Record {question.outcome} for everybody.")
+    if not study.can_follow(route):
+        obstacle = f"The risk sums over every group of {question.group}, and they are too many."
+        measure = f"Merge the groups that are not compared, so that {MAX_GROUPS} or fewer remain."
+        return _bounded(study, plan, level, obstacle, measure)
     columns = tuple(node for node in plan.covariates if node in route.variables)
     effect = f"P({question.decision} | do({', '.join(question.causes)})) = {route}"
     if isinstance(route, Adjustment):
@@ -126,7 +131,8 @@ def _bounded(
     study: Study, plan: Plan, level: float, obstacle: str, measure: str | None
 ) -> Solution:
     study = study.of_sample
-    bounds = list(find_bounds(plan, outcome_can_be_set=not study.dataset.tally.blank_outcome))
+    found = find_bounds(plan, outcome_can_be_set=not study.dataset.tally.blank_outcome)
+    bounds = [bound for bound in found if study.can_follow(bound.route)]
     used = {node for bound in bounds for node in bound.route.variables}
     columns = tuple(
         node

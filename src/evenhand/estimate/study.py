@@ -11,7 +11,9 @@ from evenhand.estimate.batch import Batch, Scorer, Totals, total
 from evenhand.estimate.cells import Cells
 from evenhand.estimate.fits import Chances, Fits
 from evenhand.estimate.verification import AS_RECORDED, Verification
+from evenhand.graph.adjustment import Adjustment
 from evenhand.graph.graph import Question
+from evenhand.graph.plan import Route
 from evenhand.results.influence import Sums
 from evenhand.table.cases import DECISION, GROUP, OUTCOME, Cases
 from evenhand.table.dataset import Dataset
@@ -34,6 +36,15 @@ class Study:
 
     def keys(self, nodes: Iterable[str]) -> tuple[str, ...]:
         return tuple(map(self.key, nodes))
+
+    def can_follow(self, route: Route) -> bool:
+        """Pooled groups cannot be summed over one by one."""
+        group = self.question.group
+        if isinstance(route, Adjustment):
+            sums_over_groups = any(group in stage.covariates for stage in route.stages)
+        else:
+            sums_over_groups = any(group == factor.head for factor in route.factors)
+        return not (sums_over_groups and self.dataset.pools_groups)
 
     @cached_property
     def verification(self) -> Verification:

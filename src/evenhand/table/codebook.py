@@ -167,7 +167,7 @@ def _check_amounts(query: Query, cells: Block, decided: Bools) -> None:
 def _cluster_keys(field: Field, values: pl.Series) -> Ints:
     labels = field.tidy(values)
     marked = not field.is_categorical and labels.str.to_lowercase().is_in(list(MARKERS)).any()
-    if marked or labels.has_nulls():
+    if marked or labels.has_nulls() or labels.is_in(field.blank_labels).any():
         raise TableError(
             f"The cluster {field.name!r} is blank or NA in some rows. Give each row one. "
             "If NA is a cluster's name, name the column in `categorical`."

@@ -88,6 +88,8 @@ class Dataset:
     tally: Tally
     notes: tuple[str, ...] = ()
     """Sentences on how the file was read that the auditor should see."""
+    pools_groups: bool = False
+    """Whether the groups that are not compared were too many to tell apart."""
 
     def kept_by_group(self) -> Floats | None:
         """Each group's chance of being in the sample, if there is one."""

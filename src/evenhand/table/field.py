@@ -23,9 +23,6 @@ MARKERS = frozenset(
     + [f".{letter}" for letter in "abcdefghijklmnopqrstuvwxyz"]
 )
 
-# Each program has its own spelling of a Boolean.
-_TRUTHS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
-
 
 class Storage(Enum):
     NUMBER = auto()
@@ -100,15 +97,17 @@ class Field:
         frame = nw.from_native(values.to_frame(escaped(self.name)), eager_only=True)
         return frame.select(self.number()).to_native().to_series().to_numpy()
 
+    @property
+    def blank_labels(self) -> list[str]:
+        return ["", *self.options.blanks, *([] if self.is_text else ["NaN"])]
+
     def tidy(self, values: pl.Series) -> pl.Series:
-        """Some stored values as labels: unpadded, with `1` for `1.0`, and null where blank."""
+        """Some stored values as text: unpadded, and with `1` for `1.0`."""
         text = pl.first().cast(pl.String).str.strip_chars(PADDING).str.normalize("NFC")
         if self.is_text and self.options.decimal == ",":
             text = text.str.replace(r"^([+-]?[0-9]+),([0-9]+)$", "${1}.${2}")
         text = text.str.replace(r"^(-?[0-9]+)\.0+$", "${1}")
-        blanks = ["", *self.options.blanks, *([] if self.is_text else ["NaN"])]
-        spellings = _TRUTHS | dict.fromkeys(blanks)
-        return values.to_frame("text").select(text.replace(spellings)).to_series()
+        return values.to_frame("text").select_seq(text).to_series()
 
     def _spelled_number(self) -> nw.Expr:
         text = self.text().str.strip_chars(PADDING)

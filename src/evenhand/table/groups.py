@@ -1,15 +1,13 @@
 """Which groups there are, and which of them each row is in."""
 
-import operator
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
 
 import numpy as np
 import polars as pl
 
-from evenhand.arrays import Bools, Floats
+from evenhand.arrays import Bools, Floats, Ints
 from evenhand.condition import JOINER, match_label
 from evenhand.errors import LimitError, TableError, listed
 from evenhand.table.cases import Column
@@ -19,6 +17,7 @@ from evenhand.table.labels import (
     folded,
     kept_note,
     labels_of,
+    look_up,
     one_spelling,
     refuse_totals,
 )
@@ -35,14 +34,15 @@ class Grouping:
     """The compared groups, largest first, each with its label in each column."""
     people: Floats
     levels: tuple[str, ...]
+    pooled: bool
+    """Whether the last level stands for all groups that are not compared."""
     notes: tuple[str, ...]
 
     def __call__(self, block: Block) -> Column:
-        codes = {label: float(index) for index, label in enumerate(self.levels)}
-        joined = pl.concat_str(pl.all(), separator=JOINER)
-        code = joined.replace_strict(codes, default=len(codes) - 1, return_dtype=pl.Float64)
-        coded = _parts(self.labels, block).select(pl.when(joined.is_not_null()).then(code))
-        return Column(coded.to_series().to_numpy(), self.levels)
+        codes = {label: index for index, label in enumerate(self.levels)}
+        kinds, kind = _combinations(self.labels, block)
+        coded = [codes.get(JOINER.join(parts), len(codes) - 1) for parts in kinds]
+        return Column(np.array([*coded, np.nan])[kind], self.levels)
 
 
 def group_labels(fields: Sequence[Field], block: Block) -> dict[str, dict[str, str]]:
@@ -50,8 +50,7 @@ def group_labels(fields: Sequence[Field], block: Block) -> dict[str, dict[str, s
 
 
 def has_group(labels: Mapping[str, Mapping[str, str]], block: Block) -> Bools:
-    known = [block[name].cast(pl.String).is_in(list(texts)) for name, texts in labels.items()]
-    return reduce(operator.and_, known).fill_null(False).to_numpy()
+    return _combinations(labels, block)[1] >= 0
 
 
 def find_groups(
@@ -62,9 +61,10 @@ def find_groups(
     wanted: Sequence[str] | None,
 ) -> Grouping:
     """Rank the groups by their `people`, which is 0 for rows that are left out."""
-    rows = _parts(labels, block).with_columns(people=people).drop_nulls()
-    totals = rows.group_by(rows.columns[:-1]).sum().rows()
-    sizes = {tuple(parts): size for *parts, size in totals if size > 0}
+    kinds, kind = _combinations(labels, block)
+    rows, counted = (np.bincount(kind + 1, it, len(kinds) + 1)[1:] for it in (None, people))
+    totals = {kinds[place]: float(counted[place]) for place in np.flatnonzero(rows)}
+    sizes = {parts: size for parts, size in totals.items() if size > 0}
     # Rounding keeps the order of summation from breaking a tie.
     ranked = sorted(sizes, key=lambda parts: (-float(f"{sizes[parts]:.12g}"), parts))
     for place, field in enumerate(fields):
@@ -79,15 +79,17 @@ def find_groups(
         )
     compared = {label: parts for label, parts in found.items() if label in chosen}
     notes = [note for field in fields for note in kept_note(field, labels[field.name].values())]
-    if absent := sorted(JOINER.join(parts) for *parts, size in totals if size == 0):
+    if absent := sorted(JOINER.join(parts) for parts in totals.keys() - sizes.keys()):
         notes.append(f"Left out, for want of anyone with a decision: {listed(absent)}.")
     # A formula may sum over every group, so the others are pooled only where they are too many.
     others = [label for label in found if label not in chosen]
+    pooled = len(found) > MAX_GROUPS
     return Grouping(
         labels,
         compared,
         np.array([sizes[parts] for parts in compared.values()]),
-        (*compared, *([OTHERS] if len(found) > MAX_GROUPS else others)),
+        (*compared, *([OTHERS] if pooled else others)),
+        pooled,
         tuple(notes),
     )
 
@@ -97,7 +99,8 @@ def count_groups(fields: Sequence[Field], block: Block) -> int:
     alike = {
         name: {text: folded(it) for text, it in texts.items()} for name, texts in labels.items()
     }
-    return len(_parts(alike, block).drop_nulls().unique())
+    kind = _combinations(alike, block)[1]
+    return int(np.count_nonzero(np.bincount(kind + 1)[1:]))
 
 
 def check_group_count(columns: Sequence[str], count: int) -> None:
@@ -108,13 +111,24 @@ def check_group_count(columns: Sequence[str], count: int) -> None:
         )
 
 
-def _parts(labels: Mapping[str, Mapping[str, str]], block: Block) -> pl.DataFrame:
-    return pl.DataFrame(
-        [
-            block[name].cast(pl.String).replace_strict(texts, default=None, return_dtype=pl.String)
-            for name, texts in labels.items()
-        ]
-    )
+def _combinations(
+    labels: Mapping[str, Mapping[str, str]], block: Block
+) -> tuple[list[tuple[str, ...]], Ints]:
+    """Combinations of the columns' labels, and each row's place among them, or -1 for a blank."""
+    (kinds, kind), *others = (_places(texts, block[name]) for name, texts in labels.items())
+    for names, place in others:
+        known = (kind >= 0) & (place >= 0)
+        pairs, index = np.unique((kind * len(names) + place)[known], return_inverse=True)
+        kinds = [kinds[pair // len(names)] + names[pair % len(names)] for pair in pairs.tolist()]
+        kind = np.full(len(known), -1)
+        kind[known] = index
+    return kinds, kind
+
+
+def _places(texts: Mapping[str, str], values: pl.Series) -> tuple[list[tuple[str, ...]], Ints]:
+    places = {label: place for place, label in enumerate(dict.fromkeys(texts.values()))}
+    found = look_up(values, {text: places[label] for text, label in texts.items()})
+    return [(label,) for label in places], np.fmax(found, -1).astype(np.int64)
 
 
 def _join(groups: Sequence[tuple[str, ...]]) -> dict[str, tuple[str, ...]]:

@@ -22,6 +22,9 @@ _TOTALS = frozenset(["total", "totals", "subtotal", "grand total"])
 # Words that may be an answer or may stand for the lack of one.
 _DOUBTFUL = frozenset(["none", "missing", "unknown", "?", "-", "--"])
 
+# Each program has its own spelling of a Boolean.
+_TRUTHS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -42,14 +45,16 @@ class Reading:
 def look_up(values: pl.Series, codes: Mapping[str, float]) -> Floats:
     """The code of each value, by its text, and NaN for any other."""
     places = values.cast(pl.String).cast(pl.Enum(list(codes)), strict=False).to_physical()
-    return pl.Series(list(codes.values()), dtype=pl.Float64).gather(places).to_numpy()
+    known = np.fmin(places.to_numpy(), len(codes), dtype=np.float64)
+    return np.array([*codes.values(), np.nan]).take(known.astype(np.int64))
 
 
 def labels_of(field: Field, values: pl.Series) -> dict[str, str]:
     """The label of each stored text that is not blank."""
     stored = values.unique().cast(pl.String)
     pairs = zip(stored.to_list(), field.tidy(stored).to_list(), strict=True)
-    return {text: label for text, label in pairs if label is not None}
+    blanks = {None, *field.blank_labels}
+    return {text: _TRUTHS.get(label, label) for text, label in pairs if label not in blanks}
 
 
 def folded(label: str) -> str:

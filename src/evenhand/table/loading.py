@@ -25,7 +25,8 @@ def load(table: Table, layout: Layout, seed: int = 0) -> Dataset:
         raise OptionError(f"The group names a column twice: {listed(layout.group)}.")
     with reading(table.name):
         query = Query.of(table, layout)
-        if not (rows := count_rows(query.frame)):
+        rows = len(table.native) if table.in_memory else count_rows(query.frame)
+        if not rows:
             raise TableError(f"{table.name} has no rows.")
         if rows <= FEWEST_ROWS or not looks_crowded(query, _peek(query), rows):
             cells = query.cells(query.keys())
@@ -69,4 +70,5 @@ def _dataset(
         outcome=book.conditions.get(OUTCOME),
         tally=tally,
         notes=tuple(dict.fromkeys(table.notes + book.notes)),
+        pools_groups=bool(book.grouping and book.grouping.pooled),
     )

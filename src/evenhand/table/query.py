@@ -31,7 +31,7 @@ class Query:
         tested = [condition.name for condition in layout.conditions.values()]
         design = [name for name in (layout.counts, layout.weights, layout.cluster) if name]
         names = dict.fromkeys([*layout.group, *tested, *layout.covariates, *design])
-        fields = {name: table.field(name) for name in names}
+        fields = table.fields(list(names))
         return cls(layout, table.query(list(fields)), fields)
 
     def roles(self) -> dict[str, nw.Expr]:

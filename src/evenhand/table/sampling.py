@@ -43,6 +43,8 @@ def looks_crowded(query: Query, first: Block, rows: int) -> bool:
     """Whether the `first` rows show, beyond doubt, that the whole will be crowded."""
     names = [*query.layout.group, *query.layout.covariates]
     cluster = query.layout.cluster
+    if not (cluster or query.layout.covariates or query.layout.groups):
+        return False
     if cluster and _kinds_in_all(first, [*names, cluster], rows) > 2 * MAX_CELLS:
         return True
     kinds = _kinds_in_all(first, names, rows) / 2

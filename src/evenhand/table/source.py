@@ -71,13 +71,17 @@ class Table:
         return renamed(self.read(columns), columns, map(escaped, columns))
 
     def field(self, column: str) -> Field:
-        if column not in self.columns:
-            raise OptionError(unknown("column", column, self.columns))
+        return self.fields([column])[column]
+
+    def fields(self, columns: Sequence[str]) -> dict[str, Field]:
         with reading(self.name):
-            if column in self._repeated:
-                self._check_copies(column)
-            dtype = self.query([column]).collect_schema()[escaped(column)]
-        return Field(column, storage_of(column, dtype), self.options)
+            for column in columns:
+                if column not in self.columns:
+                    raise OptionError(unknown("column", column, self.columns))
+                if column in self._repeated:
+                    self._check_copies(column)
+            dtypes = self.query(columns).collect_schema()
+        return {it: Field(it, storage_of(it, dtypes[escaped(it)]), self.options) for it in columns}
 
     def number(self, column: str) -> nw.Expr:
         """The column as floats: null where it is blank or spells no number."""
