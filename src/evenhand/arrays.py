@@ -8,10 +8,12 @@ Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 
 
+@np.errstate(divide="ignore", invalid="ignore", over="ignore")
 def divide(numerator: ArrayLike, denominator: ArrayLike, otherwise: float = np.nan) -> Floats:
     """Divide, giving `otherwise` where the denominator is zero."""
-    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        return np.where(np.equal(denominator, 0), otherwise, np.divide(numerator, denominator))
+    quotient = np.asarray(np.divide(numerator, denominator))
+    np.copyto(quotient, otherwise, where=np.equal(denominator, 0))
+    return quotient
 
 
 def indicator(where: Bools) -> Floats:

@@ -23,8 +23,7 @@ from evenhand.graph.plan import Plan
 from evenhand.results.evidence import evidence_rows
 from evenhand.results.findings import ERRORS, Findings, Identification, Rows, Sensitivity, Subject
 from evenhand.results.principles import paper_case, tabulate_rulings
-from evenhand.results.rates import Rates
-from evenhand.results.tabulate import by_error, gap_rows, pieces_by_error, risk_rows
+from evenhand.results.tabulate import gap_rows, pieces_by_error, risk_rows
 from evenhand.results.verdict import Risks
 
 _ROWS_READ_FOR_PARTS = 1_000_000
@@ -36,9 +35,8 @@ def audit_table(inquiry: Inquiry) -> Findings:
     dataset, reference = study.dataset, reference_of(inquiry, study)
     scorers: dict[Hashable, list[Scorer]] = {"seen": [Confusion(study.groups, study.verification)]}
     totals = study.total(scorers | ({"effect": [effects.total_scores]} if effects else {}))
-    seen = seen_errors(totals["seen"], np.eye(study.groups))
-    if study.outcomes_are_hidden:
-        seen = by_error(*[Rates.unknown(study.groups)] * 2)
+    hidden = study.outcomes_are_hidden
+    seen = seen_errors(totals["seen"], np.eye(study.groups), hidden)
     found = rivals = None
     if plan:
         alongside = [[partial(effects.scores, y)] if effects else [] for y in (0, 1)]
@@ -72,7 +70,7 @@ def audit_table(inquiry: Inquiry) -> Findings:
         identification=Identification("none"),
         notes=tuple(caveats.notes(inquiry, study, found)),
         observed=ordinary_table(
-            totals["seen"], dataset, request.group, standard.level, study.outcomes_are_hidden
+            totals["seen"], seen, dataset, request.group, standard.level, hidden
         ),
     )
     findings = (
@@ -154,7 +152,7 @@ def _sensitivity(
     return sensitivity(
         study,
         tested.fitted,
-        tested.rates,
+        tested.risks,
         found.judgement.verdict,
         request.standard(),
         curve_against,

@@ -25,7 +25,7 @@ ByOutcome = Sequence[Mapping[str, Piece]]
 def gap_parts(found: Answer, reference: int, level: float) -> ByOutcome:
     parts = []
     for outcome, rates in enumerate(found.solution.rates):
-        least = rates.limits(level).least_difference()
+        least = rates.limits(level).least_difference
         gap = rates.point - rates.point[reference]
         whole = Piece(gap, np.maximum(gap - least[:, reference], -least[reference] - gap))
         if found.plan.sceptical:

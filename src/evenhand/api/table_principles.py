@@ -34,7 +34,7 @@ def rule_on_table(
     if not found.plan.facts.diagnostic_path:
         effect = found.tested.rates[0]
     one_rate = replace(inquiry.request.standard(), errors=ERRORS[:1])
-    if effect and not found.refuted and is_sure("violated", {ERRORS[0]: effect}, one_rate):
+    if effect and not found.refuted and is_sure("violated", Rates.stack([effect]), one_rate):
         said = f"Changing {inquiry.question.group} alone surely changes some people's decision."
         rulings["counterfactual_fairness"] = Ruling("violated", said)
     return rulings

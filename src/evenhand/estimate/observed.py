@@ -36,6 +36,7 @@ class Confusion:
         outcomes: dict[int | None, Floats | float] = {None: 1.0}
         if OUTCOME in batch.cases.columns:
             outcomes |= {y: self.verification.indicator(batch, y) for y in (0, 1)}
+        if self.verification.recorded:
             outcomes[_UNVERIFIABLE] = indicator(self.verification.unverifiable(batch))
         return {
             str((decision, outcome)): batch.members(self.groups)
@@ -45,18 +46,20 @@ class Confusion:
         }
 
 
-def seen_errors(sums: Sums, pooling: Floats) -> Risks:
-    """The seen error rates of the groups that the rows of `pooling` add up."""
+def seen_errors(sums: Sums, pooling: Floats, hidden: bool) -> Risks:
+    """The seen error rates of the groups that the rows of `pooling` add up.
+
+    `hidden` says that the outcomes of some kind of person are never recorded.
+    """
+    if hidden:
+        return by_error(*[Rates.unknown(len(pooling))] * 2)
     return by_error(*(_share(sums, pooling, (1, y), (0, y)) for y in (0, 1)))
 
 
 def ordinary_table(
-    sums: Sums, dataset: Dataset, columns: Sequence[str], level: float, hidden: bool
+    sums: Sums, seen: Risks, dataset: Dataset, columns: Sequence[str], level: float, hidden: bool
 ) -> tuple[Observed, ...]:
-    """One line for each group and, under an intersection, for each group of each column.
-
-    `hidden` says that the outcomes of some kind of person are never recorded.
-    """
+    """One line for each group and, under an intersection, for each group of each column."""
     attributes = {JOINER.join(columns): dataset.groups}
     if len(columns) > 1:
         attributes |= dict(zip(columns, zip(*dataset.group_parts, strict=True), strict=True))
@@ -65,13 +68,14 @@ def ordinary_table(
         names = list(dict.fromkeys(labels))
         pooling = 1.0 * (np.array(names)[:, None] == np.array(labels))
         adverse = _share(sums, pooling, (1, None), (0, None))
-        errors = [Rates.unknown(len(names))] * 2 if hidden else seen_errors(sums, pooling).values()
+        favourable = adverse.complement()
+        errors = seen if labels is dataset.groups else seen_errors(sums, pooling, hidden)
         predictive = [_share(sums, pooling, (c, c), (c, 1 - c)) for c in (1, 0)]
         measures = [
             _with_limits(adverse, level),
-            _with_limits(adverse.complement(), level),
-            _impact_ratios(adverse.complement(), level),
-            *(_with_limits(rates, level) for rates in (*errors, *predictive)),
+            _with_limits(favourable, level),
+            _impact_ratios(favourable, level),
+            *(_with_limits(rates, level) for rates in (*errors.values(), *predictive)),
         ]
         people = (pooling @ dataset.group_people).tolist()
         lines += [Observed(attribute, *line) for line in zip(names, people, *measures, strict=True)]
@@ -84,7 +88,7 @@ def _share(sums: Sums, pooling: Floats, cell: Cell, rest: Cell) -> Rates:
         return Rates.unknown(len(pooling))
     part, other = (sums.mean(str(name)).combined(pooling) for name in (cell, rest))
     share = lower = upper = part / (part + other)
-    if cell[1] is not None:
+    if cell[1] is not None and str((cell[0], _UNVERIFIABLE)) in sums.blocks:
         more, fewer = (
             sums.mean(str((name[0], _UNVERIFIABLE))).combined(pooling) for name in (cell, rest)
         )
@@ -103,7 +107,7 @@ def _with_limits(rates: Rates, level: float) -> list[Share | None]:
 
 def _impact_ratios(favourable: Rates, level: float) -> list[Share | None]:
     best = int(np.argmax(np.nan_to_num(favourable.point)))
-    least = favourable.limits(level).least_ratio()
+    least = favourable.limits(level).least_ratio
     low, high = least[:, best].copy(), divide(1.0, least[best])
     low[best] = high[best] = 1
     return _shares(divide(favourable.point, favourable.point[best]), low, high)

@@ -6,6 +6,7 @@ outside an arm then lies between max(m / G, 1 - G (1 - m)) and min(G m, 1 - (1 -
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -16,9 +17,15 @@ from evenhand.estimate.sequential import Sequential
 from evenhand.estimate.study import Study
 from evenhand.estimate.weighting import Step
 from evenhand.progress import track
-from evenhand.results.findings import Sensitivity, SensitivityPoint, Standard, Verdict
+from evenhand.results.findings import (
+    ERRORS,
+    Error,
+    Sensitivity,
+    SensitivityPoint,
+    Standard,
+    Verdict,
+)
 from evenhand.results.rates import Rates, smoothed
-from evenhand.results.tabulate import by_error
 from evenhand.results.verdict import Risks, is_sure
 from evenhand.table.cases import GROUP, OUTCOME
 from evenhand.table.merging import merge
@@ -26,77 +33,52 @@ from evenhand.table.merging import merge
 STRONGEST = 100.0
 MOST_BENCHMARKS = 20
 _BINS = 200
+_TENTHS = np.linspace(0, 1, 11)
 _CURVE = (1.0, 1.1, 1.2, 1.35, 1.5, 1.75, 2.0, 2.5, 3.0, 4.0, 5.0, 7.0, 10.0)
 
 
 @dataclass(frozen=True)
 class Exposure:
-    """For each group, the population's share outside the arm, by bins of its expected risk m."""
+    """The population's share outside an arm, by error, group and bin of the expected risk m."""
 
     rates: Rates
     share: Floats
     expected: Floats
 
     @staticmethod
-    def of(study: Study, fitted: Sequential, rates: Rates, key: str) -> "Exposure":
-        place = [step.key for step in fitted.weighting.steps].index(key)
-        weights, weight = fitted.weighting(study.batch)[place + 1], study.fits.weight
-        shape = (study.groups, len(weight))
-        outside = np.broadcast_to(
-            weights.arriving * (1 - weights.chance) * weight / weight.sum(), shape
-        )
-        expected = smoothed(fitted.expectations(study.batch)[place], rates.size[:, None])
-        bins = (
-            np.minimum(expected * _BINS, _BINS - 1).astype(int)
-            + _BINS * np.arange(study.groups)[:, None]
-        ).ravel()
-        share, moment = (
-            np.bincount(bins, values.ravel(), _BINS * study.groups).reshape(-1, _BINS)
-            for values in (outside, outside * expected)
-        )
-        used = share.any(axis=0)
-        return Exposure(
-            rates,
-            np.asarray(share[:, used], np.float64),
-            divide(moment, share, otherwise=0.0)[:, used],
-        )
+    def of(
+        study: Study, fitted: Sequence[Sequential], risks: Risks, errors: Sequence[Error], key: str
+    ) -> "Exposure":
+        binned = [_binned(study, fitted[ERRORS.index(it)], risks[it].size, key) for it in errors]
+        share, moment = np.stack(binned, axis=1)
+        # Each group needs only the bins that hold some of it.
+        used = np.argsort(share == 0, kind="stable")[..., : np.count_nonzero(share, axis=-1).max()]
+        share, moment = (np.take_along_axis(it, used, axis=-1) for it in (share, moment))
+        rates = Rates.stack([risks[error] for error in errors])
+        return Exposure(rates, share, divide(moment, share, otherwise=0.0))
 
     def widened(self, strengths: Floats) -> Rates:
         """With a leading axis for the strengths."""
-        down, down_stretch = self._fall(self.expected, strengths[:, None, None])
-        up, up_stretch = self._fall(1 - self.expected, strengths[:, None, None])
-        stretch = np.hstack([down_stretch, up_stretch])
+        m = np.array([self.expected, 1 - self.expected])[:, None]
+        strength = strengths[:, None, None, None]
+        by_ratio, by_complement = m * (1 - 1 / strength), (1 - m) * (strength - 1)
+        down, up = np.vecdot(self.share, np.minimum(by_ratio, by_complement))
+        # Where a bound moves faster than m, it magnifies the sampling error of m.
+        slope = np.where(by_ratio < by_complement, 1 / strength - 1, strength - 1)
+        stretch = np.concatenate(np.maximum(1 + np.vecdot(self.share, slope), 1), axis=-1)
         return replace(
             self.rates,
             lower=np.clip(self.rates.lower - down, 0, 1),
             upper=np.clip(self.rates.upper + up, 0, 1),
-            covariance=self.rates.covariance * stretch[:, None] * stretch[..., None],
+            covariance=self.rates.covariance * stretch[..., None, :] * stretch[..., None],
         )
-
-    def _fall(self, m: Floats, strength: Floats) -> tuple[Floats, Floats]:
-        """How far the risk could fall, and by what factor that magnifies its sampling error."""
-        by_ratio, by_complement = m * (1 - 1 / strength), (1 - m) * (strength - 1)
-        slope = np.where(by_ratio < by_complement, 1 / strength - 1, strength - 1)
-        fall = (self.share * np.minimum(by_ratio, by_complement)).sum(axis=-1)
-        return fall, np.maximum(1 + (self.share * slope).sum(axis=-1), 1)
-
-
-@dataclass(frozen=True)
-class HiddenCause:
-    """A hidden cause of the decision and of one of the two interventions."""
-
-    step: Step
-    exposures: tuple[Exposure, ...]
-
-    def risks(self, strengths: Floats) -> Risks:
-        return by_error(*(exposure.widened(strengths) for exposure in self.exposures))
 
     def tipping_strength(self, verdict: Verdict, standard: Standard) -> float | None:
         """The greatest strength up to which the verdict holds, to half a per cent."""
         holds, tips = 1.0, STRONGEST
         for _ in range(3):
-            strengths = holds * (tips / holds) ** np.linspace(0, 1, 11)
-            stands = is_sure(verdict, self.risks(strengths[1:]), standard)
+            strengths = holds * (tips / holds) ** _TENTHS
+            stands = is_sure(verdict, self.widened(strengths[1:]), standard)
             if stands.all():
                 return None
             holds, tips = strengths[stands.argmin() :][:2].tolist()
@@ -105,27 +87,43 @@ class HiddenCause:
     def curve(
         self, groups: Sequence[str], reference: int, level: float
     ) -> tuple[SensitivityPoint, ...]:
-        risks = self.risks(np.array(_CURVE))
-        least = {error: rates.limits(level).least_difference() for error, rates in risks.items()}
+        """For an exposure of both errors."""
+        least = self.widened(np.array(_CURVE)).limits(level).least_difference
         return tuple(
             SensitivityPoint(
                 strength,
                 group,
                 error,
-                float(each[place, index, reference]),
-                float(-each[place, reference, index]),
+                float(each[index, reference]),
+                float(-each[reference, index]),
             )
-            for place, strength in enumerate(_CURVE)
-            for error, each in least.items()
+            for strength, by_error in zip(_CURVE, least, strict=True)
+            for error, each in zip(ERRORS, by_error, strict=True)
             for index, group in enumerate(groups)
             if index != reference
         )
 
 
+def _binned(study: Study, fitted: Sequential, sizes: Floats, key: str) -> Floats:
+    """Each bin's share of the population outside the arm, and that share times its risk."""
+    place = [step.key for step in fitted.weighting.steps].index(key)
+    weights, weight = fitted.weighting(study.batch)[place + 1], study.fits.weight
+    adverse = smoothed(fitted.expectations(study.batch)[place], sizes[:, None])
+    expected = 1 - adverse if fitted.weighting.outcome else adverse
+    outside = weights.arriving * (1 - weights.chance) * (weight / weight.sum())
+    bins = np.minimum(expected * _BINS, _BINS - 1).astype(int)
+    bins += _BINS * np.arange(study.groups)[:, None]
+    totals = [
+        np.bincount(bins.ravel(), values.ravel(), _BINS * study.groups)
+        for values in np.broadcast_arrays(outside, outside * expected)
+    ]
+    return np.array(totals, np.float64).reshape(2, -1, _BINS)
+
+
 def sensitivity(
     study: Study,
     fitted: Sequence[Sequential],
-    rates: Sequence[Rates],
+    risks: Risks,
     verdict: Verdict,
     standard: Standard,
     curve_against: int | None,
@@ -142,11 +140,10 @@ def sensitivity(
                 Sensitivity(cause, None, f"{subject} cannot change the verdict on a forecast.")
             )
             continue
-        hidden = HiddenCause(
-            steps[key],
-            tuple(Exposure.of(study, *pair, key) for pair in zip(fitted, rates, strict=True)),
-        )
-        strength = None if verdict == "inconclusive" else hidden.tipping_strength(verdict, standard)
+        exposure = partial(Exposure.of, study, fitted, risks, key=key)
+        strength = None
+        if verdict != "inconclusive":
+            strength = exposure(standard.errors).tipping_strength(verdict, standard)
         if strength is not None:
             said = f"would have to change the odds of {name} {strength:g}-fold to undo the verdict"
         elif verdict == "inconclusive":
@@ -155,8 +152,8 @@ def sensitivity(
             said = f"would not undo the verdict even if it changed the odds {STRONGEST:g}-fold"
         entry = Sensitivity(cause, strength, f"{subject} {said}.")
         if curve_against is not None:
-            curve = hidden.curve(study.dataset.groups, curve_against, standard.level)
-            entry = _beside(replace(entry, curve=curve), _measured_strengths(study, hidden.step))
+            curve = exposure(ERRORS).curve(study.dataset.groups, curve_against, standard.level)
+            entry = _beside(replace(entry, curve=curve), _measured_strengths(study, steps[key]))
         found.append(entry)
     return tuple(found)
 

@@ -4,7 +4,9 @@ A rate has Wilson's interval at its effective sample size. Differences and ratio
 limits from those (MOVER: Zou and Donner 2008; Donner and Zou 2012), so they hold at zero events.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from statistics import NormalDist
 
 import numpy as np
@@ -79,8 +81,16 @@ class Rates:
     def unknown(count: int) -> "Rates":
         return Rates.of(Estimate.exact(np.full(count, np.nan)), size=0.0)
 
+    @staticmethod
+    def stack(parts: Sequence["Rates"]) -> "Rates":
+        """With a leading axis for the parts, which the limits keep."""
+        return Rates(
+            *(np.array([getattr(part, it.name) for part in parts]) for it in fields(Rates))
+        )
+
     def complement(self) -> "Rates":
-        swapped = np.roll(self.covariance, len(self.point), axis=(-2, -1))
+        turned = np.arange(-len(self.point), len(self.point))
+        swapped = self.covariance[..., turned[:, None], turned]
         return Rates(
             1 - self.point, 1 - self.upper, 1 - self.lower, swapped, self.size, self.freedom
         )
@@ -99,7 +109,16 @@ class Rates:
         )
 
     def limits(self, level: float) -> "Limits":
-        count = len(self.point)
+        if level not in self._limits:
+            self._limits[level] = self._find_limits(level)
+        return self._limits[level]
+
+    @cached_property
+    def _limits(self) -> dict[float, "Limits"]:
+        return {}
+
+    def _find_limits(self, level: float) -> "Limits":
+        count = self.point.shape[-1]
         rate = np.concatenate([self.lower, self.upper], axis=-1)
         variance = np.maximum(self.covariance.diagonal(axis1=-2, axis2=-1), 0)
         middle = smoothed(rate, _twice(self.size))
@@ -145,20 +164,23 @@ class Limits:
             1 - self.upper, 1 - self.lower, 1 - self.high, 1 - self.low, self.correlation.mT
         )
 
+    @cached_property
     def least_difference(self) -> Floats:
         """At [a, b], the lower limit of a's rate minus b's."""
-        first, second, down, up = self._by_pair()
+        first, second, down, up = self._by_pair
         variance = np.maximum(down**2 + up**2 - 2 * self.correlation * down * up, 0)
         return np.maximum(first - second - np.sqrt(variance), -1.0)
 
+    @cached_property
     def least_ratio(self) -> Floats:
         """At [a, b], the lower limit of a's rate over b's."""
-        first, second, down, up = self._by_pair()
+        first, second, down, up = self._by_pair
         top, bottom = first**2 - down**2, second**2 - up**2
         cross = first * second - self.correlation * down * up
         root = cross + np.sqrt(np.maximum(cross**2 - top * bottom, 0))
         return np.where(top > 0, divide(top, root, otherwise=np.inf), 0.0)
 
+    @cached_property
     def _by_pair(self) -> tuple[Floats, Floats, Floats, Floats]:
         """At [a, b]: a's lower end, b's upper end, how far a's may fall and b's may rise."""
         first, second = self.lower[..., None], self.upper[..., None, :]

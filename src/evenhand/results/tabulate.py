@@ -117,7 +117,7 @@ def gap_rows(
     for error in ERRORS:
         rates = (risks or seen)[error]
         limits = (each.limits(level) for each in (rates, *(it[error] for it in readings)))
-        least = np.min([each.least_difference() for each in limits], axis=0)
+        least = np.min([each.least_difference for each in limits], axis=0)
         for index, group in enumerate(groups):
             if index == reference:
                 continue

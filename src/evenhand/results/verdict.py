@@ -1,5 +1,6 @@
 """The three-valued verdict: an equivalence test over all pairs of groups."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -9,7 +10,7 @@ import numpy as np
 
 from evenhand.arrays import Bools, Floats
 from evenhand.results.findings import ERRORS, Error, Pair, Standard, Verdict
-from evenhand.results.rates import Limits, Rates
+from evenhand.results.rates import Rates
 
 LEAST_EFFECTIVE_SIZE = 30
 NEGLIGIBLE_RATE = 0.001
@@ -97,18 +98,18 @@ def judge(
 
     The reference has no bearing on any verdict, only on which pair the reason names.
     """
-    pairs = [
-        pair for error in ERRORS for pair in _pairs(groups, error, risks[error], standard, doubt)
-    ]
+    pairs = list(_pairs(groups, Rates.stack([risks[error] for error in ERRORS]), standard, doubt))
     return Judgement.of(pairs, standard, groups[reference])
 
 
-def is_sure(verdict: Verdict, risks: Risks, standard: Standard) -> Bools:
-    """Whether `violated`, or `satisfied`, holds overall. The rates' leading axes are kept."""
-    judged = [risks[error] for error in standard.errors]
+def is_sure(verdict: Verdict, judged: Rates, standard: Standard) -> Bools:
+    """Whether `violated`, or `satisfied`, holds overall for some errors' stacked rates.
+
+    Axes before that of the errors are kept.
+    """
     if verdict == "violated":
-        return np.asarray(np.any([_surely_outside(r, standard) for r in judged], axis=(0, -2, -1)))
-    return np.asarray(np.all([_surely_inside(r, standard) for r in judged], axis=(0, -2, -1)))
+        return np.asarray(_surely_outside(judged, standard).any(axis=(-3, -2, -1)))
+    return np.asarray(_surely_inside(judged, standard).all(axis=(-3, -2, -1)))
 
 
 def widened_level(groups: int, standard: Standard) -> float:
@@ -118,78 +119,76 @@ def widened_level(groups: int, standard: Standard) -> float:
 
 def _surely_outside(rates: Rates, standard: Standard) -> Bools:
     """Which pairs are outside the tolerance, at a level that allows for their number."""
-    count = len(rates.point)
+    count = rates.point.shape[-1]
     wide = rates.limits(widened_level(count, standard))
-    outside = wide.least_difference() > standard.tolerance
+    outside = wide.least_difference > standard.tolerance
     if standard.ratio_tolerance is not None:
         for side in (wide, wide.complement()):
-            outside |= side.least_ratio() > standard.ratio_tolerance
+            outside |= side.least_ratio > standard.ratio_tolerance
     return (outside | outside.mT) & ~np.eye(count, dtype=bool)
 
 
 def _surely_inside(rates: Rates, standard: Standard) -> Bools:
     """Which pairs are inside the tolerance. A group and itself always are."""
     plain = rates.limits(standard.level)
-    inside = plain.least_difference() >= -standard.tolerance
+    inside = plain.least_difference >= -standard.tolerance
     if standard.ratio_tolerance is not None:
         for side in (plain, plain.complement()):
             negligible = side.high < NEGLIGIBLE_RATE
             waived = negligible[..., None] & negligible[..., None, :]
-            inside &= (side.least_ratio() >= 1 / standard.ratio_tolerance) | waived
+            inside &= (side.least_ratio >= 1 / standard.ratio_tolerance) | waived
     inside &= rates.size[..., None, :] >= LEAST_EFFECTIVE_SIZE
-    return inside & inside.mT | np.eye(len(rates.point), dtype=bool)
+    return inside & inside.mT | np.eye(rates.point.shape[-1], dtype=bool)
 
 
-def _pairs(
-    groups: Sequence[str], error: Error, rates: Rates, standard: Standard, doubt: str
-) -> Iterable[Pair]:
-    violated, satisfied = _surely_outside(rates, standard), _surely_inside(rates, standard)
-    needed = cache(lambda: _people_factor(rates, standard))
-    wide = rates.limits(widened_level(len(groups), standard))
-    least_wide, least = wide.least_difference(), rates.limits(standard.level).least_difference()
-    highest_first = np.argsort(-(rates.lower + rates.upper), kind="stable").tolist()
+def _pairs(groups: Sequence[str], both: Rates, standard: Standard, doubt: str) -> Iterable[Pair]:
+    violated, satisfied = _surely_outside(both, standard), _surely_inside(both, standard)
+    needed = cache(lambda: _people_factor(both, standard).tolist())
+    wide = both.limits(widened_level(len(groups), standard))
+    least = np.where(violated, wide.least_difference, both.limits(standard.level).least_difference)
     verdict: Verdict
-    for a, b in combinations(highest_first, 2):
-        if violated[a, b]:
-            by_difference = least_wide[a, b] > standard.tolerance
-            verdict, reason = "violated", _violation(by_difference, wide, a, b, standard)
-        elif satisfied[a, b]:
-            verdict, reason = "satisfied", "inside the tolerance"
-        else:
-            verdict, reason = "inconclusive", _doubt(groups, rates, a, b, needed()[a, b], doubt)
-        limit = least_wide if violated[a, b] else least
-        yield Pair(
-            groups[a], groups[b], error, verdict, reason, float(limit[a, b]), float(-limit[b, a])
-        )
+    for e, error in enumerate(ERRORS):
+        slack, size = (both.upper - both.lower)[e].tolist(), both.size[e].tolist()
+        highest_first = np.argsort(-(both.lower + both.upper)[e], kind="stable").tolist()
+        for a, b in combinations(highest_first, 2):
+            low, high = least.item(e, a, b), -least.item(e, b, a)
+            if violated[e, a, b]:
+                verdict, reason = "violated", _violation(low, wide.least_ratio[e, a, b], standard)
+            elif satisfied[e, a, b]:
+                verdict, reason = "satisfied", "inside the tolerance"
+            else:
+                vague = a if slack[a] >= slack[b] else b
+                reason = _doubt(groups[vague], slack[vague], size[vague], needed()[e][a][b], doubt)
+                verdict = "inconclusive"
+            yield Pair(groups[a], groups[b], error, verdict, reason, low, high)
 
 
 def _people_factor(rates: Rates, standard: Standard) -> Floats:
     """By what factor the sample would have to grow to settle each pair, if the estimates stood."""
-    grown = rates.with_more_people(_MORE_PEOPLE)
+    grown = rates.with_more_people(_MORE_PEOPLE[:, None])
     settled = _surely_outside(grown, standard) | _surely_inside(grown, standard)
     return np.where(settled.any(axis=0), _MORE_PEOPLE[settled.argmax(axis=0)], np.inf)
 
 
-def _violation(by_difference: bool, wide: Limits, a: int, b: int, standard: Standard) -> str:
-    if by_difference:
+def _violation(least_difference: float, least_ratio: float, standard: Standard) -> str:
+    if least_difference > standard.tolerance:
         return "the difference is surely beyond the tolerance"
     bar = standard.ratio_tolerance or 1.0
-    what = "the risks" if wide.least_ratio()[a, b] > bar else "the chances of a right decision"
+    what = "the risks" if least_ratio > bar else "the chances of a right decision"
     return f"the ratio of {what} is surely above {bar:g}"
 
 
-def _doubt(groups: Sequence[str], rates: Rates, a: int, b: int, factor: float, doubt: str) -> str:
-    slack = rates.upper - rates.lower
-    vaguest = a if slack[a] >= slack[b] else b
-    if doubt and not np.isfinite(factor):
+def _doubt(group: str, slack: float, size: float, factor: float, doubt: str) -> str:
+    """Why a pair is open, given its vaguer group and the growth that would settle it."""
+    if doubt and math.isinf(factor):
         return doubt
-    if rates.size[vaguest] == 0:
-        return f"not estimable, since the data hold nobody in {groups[vaguest]} who could suffer it"
-    if np.isfinite(factor):
+    if size == 0:
+        return f"not estimable, since the data hold nobody in {group} who could suffer it"
+    if math.isfinite(factor):
         return f"too few people; about {factor:g} times as many would settle it"
-    if slack[vaguest] > 0.005:
+    if slack > 0.005:
         return (
-            f"no overlap, since for {slack[vaguest]:.1%} of the population the data hold "
-            f"no comparable person in {groups[vaguest]}"
+            f"no overlap, since for {slack:.1%} of the population the data hold "
+            f"no comparable person in {group}"
         )
     return "the gap lies so near the edge of the tolerance that no sample is likely to settle it"
