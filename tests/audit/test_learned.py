@@ -121,6 +121,22 @@ def test_a_kind_of_person_that_one_group_lacks_is_not_extrapolated(kind):
     assert "no overlap" in found.reason
 
 
+@pytest.mark.parametrize(("width", "verdict"), [(0.25, "inconclusive"), (0, "satisfied")])
+def test_a_narrow_void_across_two_covariates_is_not_passed_over(width, verdict):
+    random = np.random.default_rng(0)
+    first, second = random.normal(size=(2, 20_000))
+    lacking = np.abs(first - second) < width
+    member, adverse = random.random((2, 20_000)) < 0.5
+    table = pl.DataFrame({"z0": first, "z1": second, "a": member & ~lacking, "c": adverse})
+    found = eh.audit(
+        table, group="a", decision="c", evidence="predictive", confounders=["z0", "z1"]
+    )
+    unsupported = max(risk.unsupported for risk in found.risks)
+    assert lacking.mean() <= unsupported <= 2 * lacking.mean()
+    assert found.verdict == verdict
+    assert any("overlap" in note for note in found.notes) == lacking.any()
+
+
 def test_channels_of_continuous_evidence():
     def simulate(a_first, a_second, a_direct, z, noise):
         first = 0.8 * a_first + 0.4 * z + noise[0]

@@ -122,7 +122,7 @@ def _rates(counted: _Counted, result: Value, decision: str, held: list[dict[str,
     return Rates.of(
         sums.mean("point"),
         np.min([sums.size(name) for name in bases], axis=0),
-        np.min([sums.freedom(name) for name in bases], axis=0),
+        np.min([sums.freedom(name, of=sums.mean("point")) for name in bases], axis=0),
         ends=(sums.mean("lower"), sums.mean("upper")),
         thinness=np.array([thinness for _, thinness in parts]),
     )

@@ -95,7 +95,7 @@ def _share(sums: Sums, pooling: Floats, cell: Cell, rest: Cell) -> Rates:
         lower, upper = part / (part + other + fewer), (part + more) / (part + more + other)
     names = [str(cell), str(rest)]
     rates = Rates.of(
-        share, sums.size(names, pooling), sums.freedom(names, pooling), ends=(lower, upper)
+        share, sums.size(names, pooling), sums.freedom(names, pooling, share), ends=(lower, upper)
     )
     return rates.without_points(rates.upper - rates.lower > _MOST_SLACK)
 

@@ -71,7 +71,12 @@ def _void(could: Floats, are: Floats, ranged: bool) -> Bools:
         part = ((np.cumsum(expected) - expected / 2) // width).astype(int)
         part[-1] = part[-2:].max() + 1
     expected, empty = np.bincount(part, expected), np.bincount(part, are) == 0
+    void: Bools = (empty & too_many_empty(expected, empty))[part]
+    return void
+
+
+def too_many_empty(expected: Floats, empty: Bools) -> bool:
+    """Whether more people are missing from the empty cells than chance allows."""
     by_chance = np.exp(-expected)
     excess = expected @ (empty - by_chance) - 3 * np.sqrt(expected**2 @ by_chance)
-    void: Bools = (empty & (excess > _BEYOND_CHANCE))[part]
-    return void
+    return bool(excess > _BEYOND_CHANCE)

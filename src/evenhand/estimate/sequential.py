@@ -160,7 +160,7 @@ def read_rates(sums: Sums, groups: int) -> tuple[Rates, Estimate]:
     rates = Rates.of(
         risk[rows],
         sums.size("weight")[rows],
-        sums.freedom("weight")[rows],
+        sums.freedom("weight", of=risk)[rows],
         ends=((risk - sums.mean("below"))[rows], (risk + sums.mean("above"))[rows]),
         thinness=thinness[rows],
     )

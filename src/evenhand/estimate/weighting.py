@@ -13,6 +13,7 @@ from evenhand.estimate.batch import Batch
 from evenhand.estimate.cells import Setting
 from evenhand.estimate.fits import Chances
 from evenhand.estimate.overlap import find_voids, refuted_chance, weight_cap
+from evenhand.estimate.patches import Patch, find_patches
 from evenhand.estimate.study import Study
 from evenhand.estimate.verification import Verification
 from evenhand.graph.adjustment import Adjustment
@@ -35,6 +36,7 @@ class Step:
     voids: Mapping[str, Bools]
     least_chance: Floats | float = 0.0
     """The same as `floor`, for the chance of this step alone."""
+    patches: tuple[Patch, ...] = ()
     scale: Floats | float = 1.0
 
 
@@ -85,6 +87,8 @@ class Weighting:
         supported = last.supported & (reach > step.floor) & (chance > step.least_chance)
         for key, void in step.voids.items():
             supported &= ~void[:, batch.cases[key].astype(np.int64)]
+        for patch in step.patches:
+            supported[patch.arm] &= ~patch.holds(batch.cases)
         arriving = last.weight * supported
         weight = divide(member * supported * step.scale, reach, otherwise=0.0)
         return Weights(chance, reach, member, supported, arriving, last.weight - arriving, weight)
@@ -120,7 +124,8 @@ def _fit_step(study: Study, before: Weighting, key: str, given: tuple[str, ...])
     voids = find_voids(fits, given, could, are)
     step = Step(key, given, setting, chances, people, floor + share / weight_cap(people), voids)
     chance = before.advance(batch, step, last).chance
-    step = replace(step, least_chance=refuted_chance(fits, chance, could, are))
+    patches = tuple(find_patches(fits, given, chance, could, are))
+    step = replace(step, least_chance=refuted_chance(fits, chance, could, are), patches=patches)
     # Weights that add up to the people they stand for are steadier than raw ones (Hajek).
     raw = before.advance(batch, step, last)
     scale = divide(raw.arriving @ fits.weight, raw.weight @ fits.weight, otherwise=1.0)

@@ -14,6 +14,9 @@ from evenhand.arrays import Floats, Ints, divide
 Scores = Mapping[str, Floats]
 """Uncentred influence values by name, each with a row for each group and a column for each case."""
 
+# A cluster counts by this power of its size. Theory's 2 is too wide beside the other allowances.
+_STEEP = 1.3
+
 
 @dataclass(frozen=True, eq=False)
 class Sums:
@@ -84,13 +87,25 @@ class Sums:
         squares = ((rows @ self.products) * rows).sum(axis=1)
         return divide((rows @ self.totals) ** 2, squares, otherwise=0.0)
 
-    def freedom(self, names: str | Sequence[str], pooling: Floats | None = None) -> Floats:
-        """The effective number of clusters less one, where these scores add up to weights."""
+    def freedom(
+        self,
+        names: str | Sequence[str],
+        pooling: Floats | None = None,
+        of: "Estimate | None" = None,
+    ) -> Floats:
+        """The effective number of clusters less one, where these scores add up to weights.
+
+        The more of an estimate's variance is due to clusters, the more the largest of them count
+        (after Imbens and Kolesár 2016). Without the estimate, all of it is taken to be.
+        """
         rows = self._rows(names, pooling)
-        if self.cluster_products is None:
+        if self.cluster_totals is None:
             return np.full(len(rows), np.inf)
-        squares = ((rows @ self.cluster_products) * rows).sum(axis=1)
-        return np.maximum(divide((rows @ self.totals) ** 2, squares, otherwise=0.0) - 1, 0)
+        sizes = np.abs(rows @ self.cluster_totals)
+        plain, steep = (divide(it, it.sum(axis=1)[:, None], 0.0) for it in (sizes, sizes**_STEEP))
+        own = divide(np.diag(of.independent()), np.diag(of.covariance()), 1.0)[:, None] if of else 0
+        shares = own * plain + (1 - own) * steep
+        return np.maximum(divide(1, (shares**2).sum(axis=1), otherwise=0.0) - 1, 0)
 
     def _rows(self, names: str | Sequence[str], pooling: Floats | None = None) -> Floats:
         """The matrix that adds up some blocks, and then pools their groups."""
@@ -152,11 +167,16 @@ class Estimate:
     def gap(self, reference: int) -> "Estimate":
         return self - self[[reference]]
 
+    def independent(self) -> Floats:
+        """The covariance if there were no clusters."""
+        assert self.sums is not None
+        return self.gradient @ self.sums.products @ self.gradient.T
+
     def covariance(self) -> Floats:
         """By cluster where there are clusters, but never below that of independent people."""
         if self.sums is None:
             return np.zeros((len(self.value),) * 2)
-        independent = self.gradient @ self.sums.products @ self.gradient.T
+        independent = self.independent()
         if self.sums.cluster_products is None:
             return independent
         clustered = self.gradient @ self.sums.cluster_products @ self.gradient.T

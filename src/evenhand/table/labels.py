@@ -46,7 +46,7 @@ def look_up(values: pl.Series, codes: Mapping[str, float]) -> Floats:
     """The code of each value, by its text, and NaN for any other."""
     places = values.cast(pl.String).cast(pl.Enum(list(codes)), strict=False).to_physical()
     known = np.fmin(places.to_numpy(), len(codes), dtype=np.float64)
-    return np.array([*codes.values(), np.nan]).take(known.astype(np.int64))
+    return np.asarray(np.take([*codes.values(), np.nan], known.astype(np.int64)), np.float64)
 
 
 def labels_of(field: Field, values: pl.Series) -> dict[str, str]:
