@@ -1,5 +1,9 @@
 """Array types, and the arithmetic that every layer needs."""
 
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -18,3 +22,21 @@ def divide(numerator: ArrayLike, denominator: ArrayLike, otherwise: float = np.n
 
 def indicator(where: Bools) -> Floats:
     return where.astype(np.float64)
+
+
+def totals(index: Ints, values: Floats, count: int = 0) -> Floats:
+    """The sum of the values at each index, for `count` indices at least."""
+    return np.asarray(np.bincount(index, values, count), np.float64)
+
+
+def one_thread() -> AbstractContextManager[object]:
+    """Our matrices are too small to gain from threads, which stall when the cores are shared."""
+    limit: AbstractContextManager[object] = _thread_pools().limit(limits=1)
+    return limit
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

@@ -222,12 +222,19 @@ def test_noise_does_not_pass_for_a_strong_covariate():
     assert found.sensitivity[1].measured == pytest.approx({"age": 1, "town": 2}, abs=0.15)
 
 
-def test_many_rows_for_each_person_are_not_taken_for_full_cells():
+@pytest.mark.parametrize(("people", "copies"), [(2000, 12), (150, 100)])
+def test_many_rows_for_each_person_say_what_one_would(people, copies):
     world = World()
-    table = world.table(2000, 1, 0.5).with_row_index("person")
-    found = eh.audit(pl.concat([table] * 12), **world.options(table), cluster="person")
-    assert found.identification.estimator == "learned"
-    assert_near_truth(found, world, 0.5)
+    table = world.table(people, 1, 0.5).with_row_index("person")
+    once, repeated = (
+        eh.audit(rows, **world.options(table), cluster="person")
+        for rows in (table, pl.concat([table] * copies))
+    )
+    assert repeated.identification.estimator == "learned"
+    assert_near_truth(repeated, world, 0.5)
+    for one, other in zip(once.risks, repeated.risks, strict=True):
+        assert other.high - other.low == pytest.approx(one.high - one.low, rel=0.3)
+        assert other.unsupported <= one.unsupported + 0.02
 
 
 def test_very_many_channels_are_pooled():

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evenhand.arrays import Floats, Ints, divide
+from evenhand.arrays import Floats, Ints, divide, totals
 from evenhand.table.cases import GROUP, OUTCOME, Cases
 
 Setting = Mapping[str, float]
@@ -71,7 +71,7 @@ class CellMeans:
         otherwise: "CellMeans | float",
     ) -> "CellMeans":
         def total(values: Floats) -> Floats:
-            return np.bincount(index, values, cells.count + 1).astype(np.float64)
+            return totals(index, values, cells.count + 1)
 
         weights = total(weight)
         sizes = divide(weights**2, total(weight_squares), otherwise=0.0)
@@ -97,7 +97,7 @@ def well_filled(cases: Cases, keys: Sequence[str]) -> bool:
     strata, stratum = Cells.of(cases, covariates)
     if strata.count <= FEW_STRATA:
         return True
-    if strata.count > MANY_STRATA and GROUP in keys:
+    if GROUP in keys and (strata.count > MANY_STRATA or cases.cluster is not None):
         # Many rows for each person fill cells, yet leave each stratum with one group.
         shared = np.bincount(stratum, cases[GROUP] == 0)[stratum] > 0
         if np.average(~shared, weights=cases.people) > 2 * MOST_IN_THIN_CELLS:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evenhand.arrays import Floats, divide
+from evenhand.estimate.fits import Regression
 from evenhand.estimate.overlap import weight_cap
 from evenhand.estimate.study import Study
 from evenhand.estimate.weighting import fit_weighting
@@ -76,17 +77,25 @@ class EdgeFormula:
         if place == len(carried):
             return study.fits.cases[DECISION]
         causes = self._causes(place)
-        regression = study.batch.once(
-            (self.chain, place, carried[place + 1 :], self._matters(place + 1)),
-            lambda: study.fits.mean(
-                self._expected(place + 1, carried),
-                (*self._history(place), *causes),
-                study.verification.factor(study.batch) if OUTCOME in causes else 1.0,
-            ),
-        )
         setting = {key: carried[place] if key == GROUP else self.outcome for key in causes}
+        regression = self._regression(place, carried[place + 1 :])
         predicted: Floats = study.batch.predict(regression, [setting])[0]
         return predicted
+
+    def _regression(self, place: int, later: Carried) -> Regression:
+        """Where the later links carry two groups, the fits for each alone supply the terms."""
+        study, causes = self.study, self._causes(place)
+
+        def fit() -> Regression:
+            unmixed = sorted({(group,) * len(later) for group in later} - {later})
+            return study.fits.mean(
+                self._expected(place + 1, (0,) * (place + 1) + later),
+                (*self._history(place), *causes),
+                study.verification.factor(study.batch) if OUTCOME in causes else 1.0,
+                like=[self._regression(place, each) for each in unmixed],
+            )
+
+        return study.batch.once((self.chain, place, later, self._matters(place + 1)), fit)
 
     def _matters(self, place: int) -> int | None:
         """The outcome, if any link from this one on responds to it."""

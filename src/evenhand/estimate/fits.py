@@ -6,11 +6,11 @@ from typing import Protocol
 
 import numpy as np
 
-from evenhand.arrays import Floats, Ints, divide
+from evenhand.arrays import Floats, Ints, divide, indicator
 from evenhand.estimate.basis import Basis, make_basis
 from evenhand.estimate.cells import CellMeans, Cells, Setting, well_filled
-from evenhand.estimate.folds import FOLD, Folds, with_columns
-from evenhand.estimate.smooth import BINNED, fit_smooth
+from evenhand.estimate.folds import Folds, with_columns
+from evenhand.estimate.smooth import BINNED, Smooth, fit_smooth
 from evenhand.table.cases import DECISION, GROUP, OUTCOME, Cases
 
 
@@ -97,28 +97,48 @@ class Fits:
         return self._counted[frozenset(given)]
 
     def mean(
-        self, target: Floats, given: Sequence[str], factor: Floats | float = 1.0
+        self,
+        target: Floats,
+        given: Sequence[str],
+        factor: Floats | float = 1.0,
+        like: Sequence[Regression] = (),
     ) -> Regression:
-        """Regress a target in [0, 1] on some columns. `factor` multiplies the weights."""
-        factor = factor if GROUP in given else factor * self.scale
-        return self._fit(target, given, factor, self.counted(given))
+        """Regress a target in [0, 1] on some columns. `factor` multiplies the weights.
 
-    def chances(self, key: str, given: Sequence[str], factor: Floats | float = 1.0) -> Chances:
+        `like` are regressions whose terms, between them, will do for this one.
+        """
+        factor = factor if GROUP in given else factor * self.scale
+        return self._fit(target, given, factor, self.counted(given), like)
+
+    def chances(
+        self,
+        key: str,
+        given: Sequence[str],
+        factor: Floats | float = 1.0,
+        like: Chances | None = None,
+    ) -> Chances:
         count = len(self.cases.columns[key].levels or ())
         # Groups are fitted as they were drawn, which keeps the precision of the small ones.
         as_drawn = key == GROUP and self.kept is not None
         factor = factor if key == GROUP or GROUP in given else factor * self.scale
-        counted = self.counted([*given, key])
+        counted, models = self.counted([*given, key]), like.levels if like else ()
         levels = (
-            self._fit((self.cases[key] == level).astype(np.float64), given, factor, counted)
-            for level in range(count == 2, count)
+            self._fit(
+                indicator(self.cases[key] == level), given, factor, counted, models[i : i + 1]
+            )
+            for i, level in enumerate(range(count == 2, count))
         )
         return Chances(
             tuple(levels), self.kept if as_drawn and self.kept is not None else np.ones(count)
         )
 
     def _fit(
-        self, target: Floats, given: Sequence[str], factor: Floats | float, counted: bool
+        self,
+        target: Floats,
+        given: Sequence[str],
+        factor: Floats | float,
+        counted: bool,
+        like: Sequence[Regression],
     ) -> Regression:
         weight, squares = self.cases.weight * factor, self.cases.weight_squares * factor**2
         if counted or not given or not weight.any():
@@ -135,9 +155,9 @@ class Fits:
             from evenhand.estimate.custom import fit_custom
 
             return fit_custom(self.learner, cases, given, target, weight, self.seed)
-        bins = {key: cases[BINNED + key].astype(np.int64) for key in given}
         bases = {key: self.prepare.bases[key] for key in given}
-        return fit_smooth(bases, bins, cases[FOLD].astype(np.int64), target, weight, heaviness)
+        models = [it for it in like if isinstance(it, Smooth)]
+        return fit_smooth(bases, cases, target, weight, heaviness, models)
 
     def _count(
         self, target: Floats, given: Sequence[str], weight: Floats, squares: Floats

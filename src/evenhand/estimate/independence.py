@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from statistics import NormalDist
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
+from evenhand.arrays import one_thread
 from evenhand.errors import listed
 from evenhand.estimate.independence_residuals import Shapes
 from evenhand.estimate.independence_scores import Dependence, dependences
@@ -57,8 +57,7 @@ def check_graph(
         fits = sum(max(len(given) / _USUAL_WIDTH, 1) for _, given, _ in batches)
         most = int(np.clip(MAX_CASES_TIMES_FITS / fits, FEWEST_CASES, MAX_CASES))
         cases = _drawn(dataset.cases, most, seed)
-        # The matrices are many and small, and threads would spend their time waiting.
-        with threadpool_limits(1):
+        with one_thread():
             found = _tested(cases, batches)
         if dataset.sample or len(dataset.cases) > most:
             notes.append(f"The tests used a random {cases.people.sum():,.0f} of the people.")

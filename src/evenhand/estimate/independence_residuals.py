@@ -7,7 +7,6 @@ the same node, which a graph with thousands of pairs needs.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
 from itertools import combinations, islice
 
 import numpy as np
@@ -28,6 +27,7 @@ NEIGHBOURS = 4
 _ROUNDING = 1e-7
 _FAR = 1e3
 _SLOW_WAVES = 3
+_AT_ONCE = 4096
 
 
 @dataclass(frozen=True)
@@ -50,12 +50,12 @@ class Shapes:
         curves = basis.curves[1:] if continuous else basis.curves[:0]
         distinct, rank = np.unique(column.values, return_inverse=True)
         place = np.log((rank + 1) / (len(distinct) - rank))
-        return Shapes(tested[:, bins].astype(np.float64), curves[:, bins], place, continuous)
+        tested, curves = tested.take(bins, axis=1), curves.take(bins, axis=1)
+        return Shapes(tested.astype(np.float64), curves, place, continuous)
 
     def take(self, index: Ints) -> "Shapes":
-        return Shapes(
-            self.tested[:, index], self.curves[:, index], self.place[index], self.is_continuous
-        )
+        tested, curves = self.tested.take(index, axis=1), self.curves.take(index, axis=1)
+        return Shapes(tested, curves, self.place[index], self.is_continuous)
 
 
 @dataclass(frozen=True)
@@ -64,8 +64,10 @@ class Held:
 
     cases: Cases
     strata: Ints
-    design: Floats
-    """Orthonormal under the weights, and centred in each stratum. Empty where all is counted."""
+    terms: Floats
+    """Centred in each stratum. Empty where all is counted."""
+    whitening: Floats
+    """Its rows combine the terms into ones that are orthonormal under the weights."""
     neighbours: tuple[Ints, Ints] | None
     """Each case's point among the held columns, and each point's nearest others."""
 
@@ -73,20 +75,22 @@ class Held:
     def of(cases: Cases, shapes: Mapping[str, Shapes]) -> "Held | None":
         """None where the people are too few to learn how the continuous columns act."""
         cells, strata = Cells.of(cases, list(shapes))
-        nothing = np.empty((0, len(cases)))
+        nothing = np.empty((0, len(cases))), np.empty((0, 0))
         smooth = [shape for shape in shapes.values() if shape.is_continuous]
         if not smooth or cells.count * PEOPLE_A_STRATUM <= cases.people.sum():
-            return Held(cases, strata, nothing, None)
+            return Held(cases, strata, *nothing, None)
         if cases.people.sum() < min(20 * 2 ** len(smooth), ENOUGH_PEOPLE):
             return None
         discrete = [name for name, shape in shapes.items() if not shape.is_continuous]
-        counted = Held(cases, Cells.of(cases, discrete)[1], nothing, None)
+        strata = Cells.of(cases, discrete)[1]
         room = max(min(MOST_TERMS, len(cases) // PEOPLE_A_STRATUM), len(smooth))
-        terms = counted.residuals(_terms(smooth, [shapes[name] for name in discrete], room))
-        spread, axes = np.linalg.eigh((terms * cases.weight) @ terms.T)
+        terms = _terms(smooth, [shapes[name] for name in discrete], room)
+        for term, means in zip(terms, _means(terms, strata, cases.weight), strict=True):
+            term -= means[strata]
+        spread, axes = np.linalg.eigh(_gram(terms, cases.weight))
         kept = spread > _ROUNDING * cases.weight.sum()
-        design = (axes[:, kept] / np.sqrt(spread[kept])).T @ terms
-        return Held(cases, counted.strata, design, _neighbours(counted.strata, smooth))
+        whitening = (axes[:, kept] / np.sqrt(spread[kept])).T
+        return Held(cases, strata, terms, whitening, _neighbours(strata, smooth))
 
     @property
     def is_exact(self) -> bool:
@@ -94,12 +98,13 @@ class Held:
 
     def means(self, values: Floats) -> Floats:
         """Each row's mean in the stratum of each case."""
-        return _means(values, self.strata, self.cases.weight)[:, self.strata]
+        return _means(values, self.strata, self.cases.weight).take(self.strata, axis=1)
 
     def residuals(self, values: Floats) -> Floats:
         left = values - self.means(values)
-        if len(self.design):
-            left -= ((left * self.cases.weight) @ self.design.T) @ self.design
+        if len(self.whitening):
+            explained = (left * self.cases.weight) @ self.terms.T @ self.whitening.T
+            left -= explained @ self.whitening @ self.terms
         left[np.abs(left) < _ROUNDING] = 0
         return left
 
@@ -109,7 +114,8 @@ class Held:
             return np.zeros_like(residuals)
         point, nearest = self.neighbours
         means = _means(residuals, point, self.cases.weight)
-        return np.asarray(means[:, nearest].mean(axis=2)[:, point])
+        total = sum(means.take(others, axis=1) for others in nearest.T)
+        return np.asarray(np.take(total, point, axis=1) / nearest.shape[1])
 
     def shrinkage(self) -> Floats:
         """The factor by which fitting has made each case's squared residual too small."""
@@ -121,16 +127,31 @@ class Held:
             units, unit = np.unique(strata * len(cases) + clusters, return_inverse=True)
             squares = np.bincount(units // len(cases), np.bincount(unit, cases.weight) ** 2)
         own_share = divide(squares, np.bincount(strata, cases.weight) ** 2)[strata]
-        return np.maximum(1 - own_share - len(self.design) / len(cases), 0.5)
+        return np.maximum(1 - own_share - len(self.whitening) / len(cases), 0.5)
 
 
 def _neighbours(strata: Ints, smooth: Sequence[Shapes]) -> tuple[Ints, Ints]:
     from scipy.spatial import KDTree
 
-    places = np.vstack([strata * _FAR, *(it.place for it in smooth)]).T
-    points, point = np.unique(places, axis=0, return_inverse=True)
+    axes = [strata * _FAR, *(it.place for it in smooth)]
+    # Two points that differ hardly ever agree in a sum of irrational multiples.
+    sums = sum(axis * np.sqrt(number + np.pi) for number, axis in enumerate(axes))
+    first, point = np.unique(sums, return_index=True, return_inverse=True)[1:]
+    points = np.column_stack(axes)[first]
     others = range(2, min(NEIGHBOURS + 1, len(points)) + 1) or [1]
-    return point, np.asarray(KDTree(points).query(points, list(others), eps=0.5)[1], np.int64)
+    # In many dimensions the nearest are costly to find, and hardly nearer than the rest.
+    slack = max(0.5, len(smooth) / 4 - 0.5)
+    nearest = KDTree(points, balanced_tree=False).query(points, list(others), slack, workers=-1)[1]
+    return point, np.asarray(nearest, np.int64)
+
+
+def _gram(terms: Floats, weight: Floats) -> Floats:
+    """A few cases at a time, which keeps them in the processor's cache."""
+    gram = np.zeros((len(terms), len(terms)))
+    for start in range(0, len(weight), _AT_ONCE):
+        scaled = terms[:, start : start + _AT_ONCE] * np.sqrt(weight[start : start + _AT_ONCE])
+        gram += scaled @ scaled.T
+    return gram
 
 
 def _terms(smooth: Sequence[Shapes], discrete: Sequence[Shapes], room: int) -> Floats:
@@ -149,7 +170,11 @@ def _terms(smooth: Sequence[Shapes], discrete: Sequence[Shapes], room: int) -> F
         *combinations(parabolas, 2),
         *islice(combinations(lines, 3), room),
     ]
-    return np.array([reduce(np.multiply, factors) for factors in products[:room]], np.float64)
+    terms = np.ones((min(room, len(products)), len(lines[0])))
+    for term, factors in zip(terms, products, strict=False):
+        for factor in factors:
+            term *= factor
+    return terms
 
 
 def _means(values: Floats, index: Ints, weight: Floats) -> Floats:

@@ -78,10 +78,10 @@ def _allowances(held: Held, own: Floats, other: Floats) -> Floats:
         )
 
     # Fitting a smooth term leaves neighbours a little unlike. A tenth of the terms show how much.
-    terms = len(held.design)
-    fitted = (
-        likeness(held.design[::10]).mean() * terms / max(len(held.cases) - terms, 1) if terms else 0
-    )
+    terms, fitted = len(held.whitening), 0.0
+    if terms:
+        some = held.whitening[::10] @ held.terms
+        fitted = likeness(some).mean() * terms / max(len(held.cases) - terms, 1)
     missed = [np.maximum(likeness(rows) + fitted, 0) for rows in (other, own)]
     return LEAST_ALLOWANCE + MISSED_FOR_EACH_SEEN * np.sqrt(np.outer(*missed))
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from evenhand.arrays import Floats, Ints
+from evenhand.arrays import Floats, Ints, totals
 
 Design = NDArray[np.float32]
 """A row for each coefficient and a column for each case. The first row is the intercept."""
@@ -33,6 +33,8 @@ class Logistic:
     heaviness: Floats
     """Each case's sampling weight against the usual: a heavy case is noisier than it looks."""
     folds: list[slice]
+    cluster: Ints | None = None
+    """Each case's cluster, numbered from 0."""
 
     def __post_init__(self) -> None:
         mean = (self.weight @ self.target + 0.5) / (self.weight.sum() + 1)
@@ -40,6 +42,7 @@ class Logistic:
         self.coefficients: Floats = np.log([mean / (1 - mean)])
         self.block: Ints = np.zeros(1, np.int64)
         self.penalties: Floats = np.array(_PENALTIES[:1])
+        self.clumping: Floats = np.ones(1)
         self._evaluate(self._logit(self.coefficients))
 
     def add(self, blocks: list[Design]) -> None:
@@ -49,6 +52,7 @@ class Logistic:
         numbers = np.arange(len(blocks)) + len(self.penalties)
         self.block = np.append(self.block, np.repeat(numbers, sizes))
         self.penalties = np.append(self.penalties, np.ones(len(blocks)))
+        self.clumping = np.append(self.clumping, [self._clumping(it).mean() for it in blocks])
         for _ in range(_MOST_STEPS):
             if self._newton_step() < 3:
                 break
@@ -65,6 +69,7 @@ class Logistic:
         floor = 1 + _ROUNDING * information.sum(axis=1)
         gram[np.diag_indices_from(gram)] += floor
         noisiness = np.maximum(information @ self.heaviness / (information.sum(axis=1) + 1e-9), 1)
+        noisiness = noisiness * self._clumping(candidates)
         unused = self.slope.sum(axis=0) - penalty * self.coefficients
         score = candidates @ self.score - explained @ unused
         chosen: list[int] = []
@@ -89,6 +94,19 @@ class Logistic:
         gram = self.gram.sum(axis=0) - self.gram + np.diag(penalty)
         slope = self.slope.sum(axis=0) - self.slope - penalty * self.coefficients
         return self.coefficients + np.linalg.solve(gram, slope[..., None])[..., 0]
+
+    def _clumping(self, rows: Design) -> Floats:
+        """The factor by which clusters add to the variance of each row's score."""
+        if self.cluster is None:
+            return np.ones(len(rows))
+        by_person, factors = self.heaviness / self.weight, []
+        for row in rows:
+            information, score = row**2 * self.curvature, row * self.score
+            # What all clusters share is a signal, and no part of the noise.
+            noise = score - information * (score.sum() / (information.sum() + 1e-9))
+            together = totals(self.cluster, noise.astype(np.float64))
+            factors.append(together @ together / (noise**2 @ by_person + 1e-9))
+        return np.maximum(factors, 1.0)
 
     def _logit(self, coefficients: Floats) -> Floats:
         return (coefficients.astype(np.float32) @ self.design).astype(np.float64)
@@ -118,7 +136,7 @@ class Logistic:
             covariance = np.linalg.inv(gram + np.diag(penalty))
             aim = covariance @ (gram @ self.coefficients + slope)
             used = np.bincount(self.block, 1 - penalty * np.diagonal(covariance))
-            wanted = used / (np.bincount(self.block, aim**2) + 1e-12)
+            wanted = self.clumping * used / (np.bincount(self.block, aim**2) + 1e-12)
             self.penalties[1:] = np.clip(wanted, *_PENALTIES)[1:]
 
         def loss(coefficients: Floats, logit: Floats) -> float:

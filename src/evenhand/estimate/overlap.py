@@ -1,10 +1,12 @@
 """Overlap for learned regressions, which would otherwise extrapolate without a word."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from evenhand.arrays import Bools, Floats, divide
+from evenhand.arrays import Bools, Floats, Ints, divide, totals
 from evenhand.estimate.fits import Fits
 from evenhand.estimate.smooth import BINNED
 from evenhand.table.cases import GROUP, OUTCOME
@@ -13,6 +15,7 @@ _LEAST_CAP = 20
 _EXPECTED_IN_A_RANGE = 10
 _BEYOND_CHANCE = 8
 _FAR_FEWER = 4
+_RANGES = 32
 
 
 def weight_cap(people: Floats) -> Floats:
@@ -20,42 +23,79 @@ def weight_cap(people: Floats) -> Floats:
     return np.asarray(np.maximum(_LEAST_CAP, np.sqrt(people) * np.log1p(people) / 5))
 
 
-def refuted_chance(fits: Fits, chance: Floats, before: Floats, after: Floats) -> Floats:
+@dataclass(frozen=True, eq=False)
+class Arms:
+    """One intervention's arms, a row each: the fitted chance, who could be in it, and who is."""
+
+    fits: Fits
+    given: Sequence[str]
+    chance: Floats
+    could: Floats
+    are: Floats
+
+    def __iter__(self) -> Iterator[tuple[Floats, Floats, Floats]]:
+        return zip(*np.broadcast_arrays(self.chance, self.could, self.are), strict=True)
+
+    @cached_property
+    def bins(self) -> dict[str, Ints]:
+        covariates = (key for key in self.given if key not in (GROUP, OUTCOME))
+        return {key: self.fits.cases[BINNED + key].astype(np.int64) for key in covariates}
+
+    @cached_property
+    def one_person(self) -> Floats:
+        """The usual weight in each arm."""
+        squares = self.fits.cases.weight_squares * self.fits.scale**2
+        return divide(self.are**2 @ squares, self.are @ self.fits.weight, otherwise=np.inf)
+
+    @cached_property
+    def clumping(self) -> dict[str, Floats]:
+        """For each covariate and arm, how many people who are alike in it come or stay together.
+
+        One person's twelve visits leave a gap in an arm as easily as one visit does.
+        """
+        cases = self.fits.cases
+        if cases.cluster is None:
+            return dict.fromkeys(self.bins, np.ones(len(self.are)))
+        surprise = self.are - self.chance * self.could
+        alone, found = surprise**2 @ cases.weight_squares, {}
+        for key, bins in self.bins.items():
+            basis = self.fits.prepare.bases[key]
+            near = bins if basis.edges is None else bins * _RANGES // basis.main.shape[1]
+            # A cluster's key is a hash, so this is one too.
+            unit = np.unique(cases.cluster + near, return_inverse=True)[1]
+            together = [(totals(unit, row * cases.weight) ** 2).sum() for row in surprise]
+            found[key] = np.maximum(divide(together, alone, otherwise=1.0), 1)
+        return found
+
+
+def refuted_chance(arms: Arms) -> Floats:
     """For each arm, the fitted chance up to which it holds far fewer people than were foretold.
 
     A learner blurs the edge of a void that lies across several covariates, and this finds it.
     """
-    squares, found = fits.cases.weight_squares * fits.scale**2, []
-    for own, could, are in zip(*np.broadcast_arrays(chance, before, after), strict=True):
+    units = arms.one_person * (np.median([*arms.clumping.values()], axis=0) if arms.bins else 1)
+    found = []
+    for (own, could, are), unit in zip(arms, units, strict=True):
         order = np.argsort(own)
-        foretold, seen = (np.cumsum((it * fits.weight)[order]) for it in (own * could, are))
-        one_person = divide(are**2 @ squares, seen[-1], otherwise=np.inf)
-        refuted = foretold > _FAR_FEWER * seen + _BEYOND_CHANCE * one_person
+        foretold, seen = (np.cumsum((it * arms.fits.weight)[order]) for it in (own * could, are))
+        refuted = foretold > _FAR_FEWER * seen + _BEYOND_CHANCE * unit
         # People with the same chance stand or fall together.
         refuted &= np.diff(own[order], append=np.inf) > 0
         found.append(own[order][refuted].max(initial=0.0))
     return np.array(found)[:, None]
 
 
-def find_voids(
-    fits: Fits, given: Sequence[str], before: Floats, after: Floats
-) -> Mapping[str, Bools]:
-    """The levels and ranges of each covariate that each arm lacks, beyond chance.
-
-    `before` and `after` have a row for each arm: who could have been in it, and who is.
-    """
-    voids = {}
-    for key in given:
-        if key in (GROUP, OUTCOME):
-            continue
-        basis, bins = fits.prepare.bases[key], fits.cases[BINNED + key].astype(np.int64)
-        could, are = np.broadcast_arrays(*(
-            [np.bincount(bins, row * fits.cases.people, basis.main.shape[1]) for row in rows]
-            for rows in (before * fits.scale, after)
-        ))  # fmt: skip
-        void = np.array(
-            [_void(*arm, ranged=basis.edges is not None) for arm in zip(could, are, strict=True)]
+def find_voids(arms: Arms) -> Mapping[str, Bools]:
+    """The levels and ranges of each covariate that each arm lacks, beyond chance."""
+    fits, voids = arms.fits, {}
+    for key, bins in arms.bins.items():
+        basis = fits.prepare.bases[key]
+        could, are = (
+            np.array([totals(bins, row * fits.cases.people, basis.main.shape[1]) for row in rows])
+            for rows in (arms.could * fits.scale, arms.are)
         )
+        each = zip(*np.broadcast_arrays(could, are / arms.clumping[key][:, None]), strict=True)
+        void = np.array([_void(could, are, basis.edges is not None) for could, are in each])
         if void.any():
             voids[BINNED + key] = void
     return voids
@@ -70,7 +110,7 @@ def _void(could: Floats, are: Floats, ranged: bool) -> Bools:
         width = max(_EXPECTED_IN_A_RANGE, are.sum() / 200)
         part = ((np.cumsum(expected) - expected / 2) // width).astype(int)
         part[-1] = part[-2:].max() + 1
-    expected, empty = np.bincount(part, expected), np.bincount(part, are) == 0
+    expected, empty = totals(part, expected), totals(part, are) == 0
     void: Bools = (empty & too_many_empty(expected, empty))[part]
     return void
 

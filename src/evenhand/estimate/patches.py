@@ -5,16 +5,15 @@ must not leave more cells empty than its fitted chances allow.
 """
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 
-from evenhand.arrays import Bools, Floats, Ints, divide
+from evenhand.arrays import Bools, Floats, Ints, divide, totals
 from evenhand.estimate.basis import BINS
-from evenhand.estimate.fits import Fits
-from evenhand.estimate.overlap import too_many_empty
+from evenhand.estimate.overlap import Arms, too_many_empty
 from evenhand.estimate.smooth import BINNED
 from evenhand.table.cases import Cases
 
@@ -34,24 +33,19 @@ class Patch:
     lacking: Bools
 
     def holds(self, cases: Cases) -> Bools:
-        places = (part[_bins(cases, key)] for key, part in self.parts.items())
+        places = (part[cases[BINNED + key].astype(np.int64)] for key, part in self.parts.items())
         return np.asarray(self.lacking[*places])
 
 
-def find_patches(
-    fits: Fits, given: Sequence[str], chance: Floats, before: Floats, after: Floats
-) -> Iterator[Patch]:
-    """The arrays have a row for each arm: its fitted chance, who could be in it, and who is."""
-    cases, weight, bases = fits.cases, fits.weight, fits.prepare.bases
-    numbers = {key: _bins(cases, key) for key in given if bases[key].edges is not None}
+def find_patches(arms: Arms) -> Iterator[Patch]:
+    weight, bases = arms.fits.weight, arms.fits.prepare.bases
+    numbers = {key: bins for key, bins in arms.bins.items() if bases[key].edges is not None}
     if len(numbers) < 2:
         return
-    squares = cases.weight_squares * fits.scale**2 * max(_repeats(cases, key) for key in numbers)
-    for arm, (own, could, are) in enumerate(
-        zip(*np.broadcast_arrays(chance, before, after), strict=True)
-    ):
+    units = arms.one_person * np.max([arms.clumping[key] for key in numbers], axis=0)
+    for arm, (own, could, are) in enumerate(arms):
         among = np.flatnonzero(could * weight)
-        foretold = (own * could * weight)[among] * divide(are @ weight, are**2 @ squares, 0.0)
+        foretold = (own * could * weight)[among] / units[arm]
         count = min(math.isqrt(int(foretold.sum() / _PEOPLE_A_CELL)), _MOST_PARTS)
         if count < _FEWEST_PARTS:
             continue
@@ -61,25 +55,11 @@ def find_patches(
         places = {key: parts[key][values] for key, values in bins.items()}
         for first, second in combinations(places, 2):
             cell = places[first] * count + places[second]
-            expected = _TRUST_IN_THE_FIT * np.bincount(cell, foretold, count**2)
+            expected = totals(cell, _TRUST_IN_THE_FIT * foretold, count**2)
             empty = np.bincount(cell[members], minlength=count**2) == 0
             if too_many_empty(expected, empty):
                 lacking = _with_edge(expected.reshape(count, -1), empty.reshape(count, -1))
                 yield Patch(arm, {key: parts[key] for key in (first, second)}, lacking)
-
-
-def _bins(cases: Cases, key: str) -> Ints:
-    return cases[BINNED + key].astype(np.int64)
-
-
-def _repeats(cases: Cases, key: str) -> float:
-    """How many people of one cluster share a measurement, and so may stand or fall together."""
-    if cases.cluster is None or len(np.unique(cases[key])) < _MOST_PARTS:
-        return 1.0
-    # A cluster's key is a hash, so this is one too.
-    same = np.unique(cases.cluster ^ cases[key].view(np.int64), return_inverse=True)[1]
-    sizes = np.bincount(same, cases.people)
-    return float(sizes @ sizes / sizes.sum())
 
 
 def _least_even(bins: Mapping[str, Ints], members: Ints) -> Mapping[str, Ints]:
@@ -98,7 +78,8 @@ def _least_even(bins: Mapping[str, Ints], members: Ints) -> Mapping[str, Ints]:
 def _parts(bins: Ints, count: int) -> Ints:
     """Equally full runs of bins."""
     cases = np.bincount(bins, minlength=BINS + 1)
-    return np.minimum((np.cumsum(cases) - cases // 2) * count // len(bins), count - 1)
+    parts: Ints = np.minimum((np.cumsum(cases) - cases // 2) * count // len(bins), count - 1)
+    return parts
 
 
 def _with_edge(expected: Floats, empty: Bools) -> Bools:

@@ -11,8 +11,8 @@ from typing import Literal
 
 import numpy as np
 
-from evenhand.arrays import Floats, divide
-from evenhand.estimate.fits import Fits
+from evenhand.arrays import Floats, divide, totals
+from evenhand.estimate.fits import Chances, Fits
 from evenhand.estimate.sequential import Sequential
 from evenhand.estimate.study import Study
 from evenhand.estimate.weighting import Step
@@ -113,11 +113,9 @@ def _binned(study: Study, fitted: Sequential, sizes: Floats, key: str) -> Floats
     outside = weights.arriving * (1 - weights.chance) * (weight / weight.sum())
     bins = np.minimum(expected * _BINS, _BINS - 1).astype(int)
     bins += _BINS * np.arange(study.groups)[:, None]
-    totals = [
-        np.bincount(bins.ravel(), values.ravel(), _BINS * study.groups)
-        for values in np.broadcast_arrays(outside, outside * expected)
-    ]
-    return np.array(totals, np.float64).reshape(2, -1, _BINS)
+    amounts = np.broadcast_arrays(outside, outside * expected)
+    by_bin = [totals(bins.ravel(), it.ravel(), _BINS * study.groups) for it in amounts]
+    return np.reshape(by_bin, (2, -1, _BINS))
 
 
 def sensitivity(
@@ -182,15 +180,17 @@ def _measured_strengths(study: Study, step: Step) -> dict[str, float]:
     fits = Fits(merge([cases.take(cases.weight > 0)]), seed=study.fits.seed, counting=False)
     value = fits.cases[step.key].astype(int)
 
-    def log_odds(given: Sequence[str]) -> Floats:
-        chances = fits.chances(step.key, given)(fits.cases, {})
+    def log_odds(fitted: Chances) -> Floats:
+        chances = fitted(fits.cases, {})
         own = np.clip(chances[value, np.arange(len(value))], 1e-3, 1 - 1e-3)
         odds: Floats = np.log(own / (1 - own))
         return odds
 
-    full, strengths = log_odds(step.given), {}
+    with_all = fits.chances(step.key, step.given)
+    full, strengths = log_odds(with_all), {}
     for covariate in track(covariates, "Weighing the covariates"):
-        change = np.abs(full - log_odds([key for key in step.given if key != covariate]))
+        others = [key for key in step.given if key != covariate]
+        change = np.abs(full - log_odds(fits.chances(step.key, others, like=with_all)))
         most = np.quantile(change, 0.95, weights=fits.weight, method="inverted_cdf")
         strengths[covariate] = float(np.exp(most))
     return strengths

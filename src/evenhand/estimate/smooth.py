@@ -4,20 +4,18 @@ A penalized logistic model starts from straight lines and levels. Score tests on
 bring in curves, cut-offs and products of columns, in the manner of MARS (Friedman 1991).
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
-from evenhand.arrays import Floats, Ints
+from evenhand.arrays import Floats, one_thread
 from evenhand.estimate.basis import Basis
 from evenhand.estimate.cells import Setting
 from evenhand.estimate.folds import FOLD, FOLDS
 from evenhand.estimate.logistic import Logistic, logistic
-from evenhand.estimate.terms import Term, TermSearch
+from evenhand.estimate.terms import Term, TermSearch, design
 from evenhand.table.cases import Cases
 
 BINNED = "\0bins of "
@@ -55,30 +53,45 @@ class Smooth:
 
 def fit_smooth(
     bases: Mapping[str, Basis],
-    bins: Mapping[str, Ints],
-    fold: Ints,
+    cases: Cases,
     target: Floats,
     weight: Floats,
     heaviness: Floats,
+    like: Sequence[Smooth] = (),
 ) -> Smooth:
-    """The cases come in the order of their folds, and a weight of 1 is worth one observation."""
+    """The cases come in the order of their folds, and a weight of 1 is worth one observation.
 
-    starts = np.searchsorted(fold, np.arange(FOLDS + 1)).tolist()
-    fit = Logistic(target, weight, heaviness, [slice(*ends) for ends in pairwise(starts)])
-    search, terms = TermSearch(bases, bins, fit), list[Term]()
-    new = search.first_terms()
-    # These matrices are too small to gain from threads, and stall when the cores are shared.
-    with _thread_pools().limit(limits=1):
-        for remaining in reversed(range(_ROUNDS)):
-            fit.add([search.design(term) for term in new])
-            terms += new
-            if not (remaining and (new := search.further_terms())):
-                break
+    The search for terms is most of the work, and is spared where fits `like` this one have done it.
+    """
+    bins = {key: cases[BINNED + key].astype(np.int64) for key in bases}
+    starts = np.searchsorted(cases[FOLD], np.arange(FOLDS + 1)).tolist()
+    cluster = None if cases.cluster is None else np.unique(cases.cluster, return_inverse=True)[1]
+    fit = Logistic(target, weight, heaviness, [slice(*ends) for ends in pairwise(starts)], cluster)
+    with one_thread():
+        if like:
+            terms = _terms_of(like, bins)
+            fit.add([design(term, bins) for term in terms])
+        else:
+            terms = _searched(TermSearch(bases, bins, fit))
     return Smooth(tuple(terms), fit.without_each_fold())
 
 
-@cache
-def _thread_pools() -> Any:
-    from threadpoolctl import ThreadpoolController
+def _searched(search: TermSearch) -> list[Term]:
+    terms, new = list[Term](), search.first_terms()
+    for remaining in reversed(range(_ROUNDS)):
+        search.fit.add([design(term, search.bins) for term in new])
+        terms += new
+        if not (remaining and (new := search.further_terms())):
+            break
+    return terms
 
-    return ThreadpoolController()
+
+def _terms_of(fits: Sequence[Smooth], keys: Collection[str]) -> list[Term]:
+    """Each term of these fits once, if it reads only `keys`."""
+    distinct = {
+        frozenset((key, shapes.tobytes()) for key, shapes in term): term
+        for fit in fits
+        for term in fit.terms
+        if all(key in keys for key, _ in term)
+    }
+    return list(distinct.values())

@@ -1,13 +1,13 @@
 """The search for the default learner's terms, by score tests on what it has not yet explained."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
 from heapq import nlargest
-from itertools import combinations
+from math import comb
 
 import numpy as np
 
-from evenhand.arrays import Floats, Ints
+from evenhand.arrays import Floats, Ints, totals
 from evenhand.estimate.basis import Basis, Shapes
 from evenhand.estimate.logistic import Design, Logistic
 
@@ -20,6 +20,10 @@ _COLUMNS_IN_TRIPLES = 24
 _CURVE_WORTH_TRYING = 4.0
 _CUTS_TO_A_COLUMN = 30
 _LEAST_SIDE = 0.02
+
+
+def design(term: Term, bins: Mapping[str, Ints]) -> Design:
+    return reduce(np.multiply, (shapes.take(bins[key], axis=1) for key, shapes in term))
 
 
 class TermSearch:
@@ -36,9 +40,6 @@ class TermSearch:
         self._add_factors(
             [((key, row[None]),) for key, basis in bases.items() for row in basis.factors]
         )
-
-    def design(self, term: Term) -> Design:
-        return reduce(np.multiply, (shapes.take(self.bins[key], axis=1) for key, shapes in term))
 
     def first_terms(self) -> list[Term]:
         return [((key, basis.main),) for key, basis in self.bases.items() if len(basis.main)]
@@ -66,26 +67,26 @@ class TermSearch:
         known = set(map(_identity, self.factors))
         if new := list({_identity(t): t for t in terms if _identity(t) not in known}.values()):
             self.factors += new
-            self.values = np.concatenate([self.values, *map(self.design, new)])
+            self.values = np.concatenate([self.values, *(design(it, self.bins) for it in new)])
 
     def _confirmed(self, proposed: list[Term], chance: float) -> list[Term]:
         if not proposed:
             return []
-        return [
-            proposed[index]
-            for index in self.fit.choose(np.concatenate(list(map(self.design, proposed))), chance)
-        ]
+        candidates = np.concatenate([design(term, self.bins) for term in proposed])
+        return [proposed[index] for index in self.fit.choose(candidates, chance)]
 
-    def _by_bin(self, key: str, parent: Design | np.float32) -> tuple[Floats, Floats]:
-        """The score and the information that each bin holds for a multiple of `parent`."""
-        count = self.bases[key].main.shape[1]
-        score = np.bincount(self.bins[key], self.fit.score * parent, count)
-        information = np.bincount(self.bins[key], self.fit.curvature * parent**2, count)
-        return score.astype(np.float64), information.astype(np.float64)
+    def _by_bin(self, keys: Sequence[str], parent: Term = ()) -> Iterator[tuple[Floats, Floats]]:
+        """The score and the information that each column's bins hold for a multiple of `parent`."""
+        values = design(parent, self.bins)[0].astype(np.float64) if parent else np.float64(1)
+        score, information = self.fit.score * values, self.fit.curvature * values**2
+        for key in keys:
+            bins, count = self.bins[key], self.bases[key].main.shape[1]
+            yield totals(bins, score, count), totals(bins, information, count)
 
     def _curves(self) -> Iterator[Term]:
-        for key in list(self.straight):
-            curves, (score, information) = self.bases[key].curves, self._by_bin(key, np.float32(1))
+        keys = list(self.straight)
+        for key, (score, information) in zip(keys, self._by_bin(keys), strict=True):
+            curves = self.bases[key].curves
             statistics = (curves @ score) ** 2 / (curves**2 @ information + 1e-9)
             if (np.cumsum(statistics - 2) + 2).max() > _CURVE_WORTH_TRYING:
                 self.straight.remove(key)
@@ -113,20 +114,16 @@ class TermSearch:
             if len(term) == 1
         }
         places = sorted(first.values())[:_COLUMNS_IN_TRIPLES]
+        chance = 2 * np.log(max(comb(len(places), 3), 100))
         values, found = self.values[places], []
-        for one, row in enumerate(values):
+        for one, row in enumerate(values[:-2]):
             rest = values[one + 1 :]
             statistics = _pair_statistics(rest, self.fit.score * row, self.fit.curvature * row**2)
             found += [
                 (statistics[two, three], (one, one + 1 + two, one + 1 + three))
-                for two, three in combinations(range(len(rest)), 2)
+                for two, three in np.argwhere(statistics > chance / 2).tolist()
             ]
-        chance = 2 * np.log(max(len(found), 100))
-        best = (
-            triple
-            for statistic, triple in nlargest(_TRIED_A_ROUND, found)
-            if statistic > chance / 2
-        )
+        best = (triple for _, triple in nlargest(_TRIED_A_ROUND, found))
         terms = (tuple(self.factors[places[index]][0] for index in triple) for triple in best)
         return [term for term in terms if _identity(term) not in self.taken], chance
 
@@ -134,11 +131,10 @@ class TermSearch:
         """Each column's likeliest cut-off, alone and within each parent."""
         found: list[tuple[float, Term]] = []
         for parent in [(), *self.parents]:
-            values = self.design(parent)[0] if parent else np.float32(1)
-            for key in self.ordered:
-                if all(key != own for own, _ in parent):
-                    statistic, step = _best_step(*self._by_bin(key, values))
-                    found.append((statistic, (*parent, (key, step))))
+            keys = [key for key in self.ordered if key not in dict(parent)]
+            for key, by_bin in zip(keys, self._by_bin(keys, parent), strict=True):
+                statistic, step = _best_step(*by_bin)
+                found.append((statistic, (*parent, (key, step))))
         found.sort(key=lambda item: -item[0])
         return [term for _, term in found[:_TRIED_A_ROUND]]
 

@@ -4,7 +4,7 @@ Arrays have a column for each case, and one row until the group is set, then one
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from evenhand.arrays import Bools, Floats, divide
 from evenhand.estimate.batch import Batch
 from evenhand.estimate.cells import Setting
 from evenhand.estimate.fits import Chances
-from evenhand.estimate.overlap import find_voids, refuted_chance, weight_cap
+from evenhand.estimate.overlap import Arms, find_voids, refuted_chance, weight_cap
 from evenhand.estimate.patches import Patch, find_patches
 from evenhand.estimate.study import Study
 from evenhand.estimate.verification import Verification
@@ -33,9 +33,9 @@ class Step:
     """The number of people in each arm."""
     floor: Floats
     """The chance of reaching this arm at or below which a case is without overlap."""
-    voids: Mapping[str, Bools]
     least_chance: Floats | float = 0.0
     """The same as `floor`, for the chance of this step alone."""
+    voids: Mapping[str, Bools] = field(default_factory=dict)
     patches: tuple[Patch, ...] = ()
     scale: Floats | float = 1.0
 
@@ -118,14 +118,17 @@ def _fit_step(study: Study, before: Weighting, key: str, given: tuple[str, ...])
     people = np.maximum(member @ (fits.cases.people * fits.scale), 0)[:, None]
     floor = np.where(people > 0, 0.0, np.inf)
     if chances.counted and all(step.chances.counted for step in before.steps):
-        return Step(key, given, setting, chances, people, floor, {})
+        return Step(key, given, setting, chances, people, floor)
     share = np.average(member, axis=1, weights=fits.weight)[:, None]
+    step = Step(key, given, setting, chances, people, floor + share / weight_cap(people))
     could, are = np.maximum(last.member, 0) * np.ones(len(fits.cases)), np.maximum(member, 0)
-    voids = find_voids(fits, given, could, are)
-    step = Step(key, given, setting, chances, people, floor + share / weight_cap(people), voids)
-    chance = before.advance(batch, step, last).chance
-    patches = tuple(find_patches(fits, given, chance, could, are))
-    step = replace(step, least_chance=refuted_chance(fits, chance, could, are), patches=patches)
+    arms = Arms(fits, given, before.advance(batch, step, last).chance, could, are)
+    step = replace(
+        step,
+        least_chance=refuted_chance(arms),
+        voids=find_voids(arms),
+        patches=tuple(find_patches(arms)),
+    )
     # Weights that add up to the people they stand for are steadier than raw ones (Hajek).
     raw = before.advance(batch, step, last)
     scale = divide(raw.arriving @ fits.weight, raw.weight @ fits.weight, otherwise=1.0)
