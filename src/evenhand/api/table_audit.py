@@ -1,6 +1,5 @@
 """The audit of a table."""
 
-from collections.abc import Hashable
 from dataclasses import fields, replace
 from functools import partial
 
@@ -12,7 +11,6 @@ from evenhand.api.inquiry import Inquiry
 from evenhand.api.rivals import compare_rivals
 from evenhand.api.table_explanation import check_against_data, gap_channels, gap_parts
 from evenhand.api.table_principles import rule_on_table
-from evenhand.estimate.batch import Scorer
 from evenhand.estimate.observed import Confusion, ordinary_table, seen_errors
 from evenhand.estimate.parts import GroupEffects, adjustment_for_parts
 from evenhand.estimate.sensitivity import sensitivity
@@ -33,16 +31,16 @@ def audit_table(inquiry: Inquiry) -> Findings:
     request, standard, plan = inquiry.request, inquiry.request.standard(), inquiry.plan()
     study, effects = _prepare(inquiry, plan) if plan else (inquiry.study(()), None)
     dataset, reference = study.dataset, reference_of(inquiry, study)
-    scorers: dict[Hashable, list[Scorer]] = {"seen": [Confusion(study.groups, study.verification)]}
-    totals = study.total(scorers | ({"effect": [effects.total_scores]} if effects else {}))
-    hidden = study.outcomes_are_hidden
-    seen = seen_errors(totals["seen"], np.eye(study.groups), hidden)
+    confusion = study.total_later(Confusion(study.groups, study.verification))
+    of_effect = study.total_later(effects.total_scores) if effects else None
     found = rivals = None
     if plan:
         alongside = [[partial(effects.scores, y)] if effects else [] for y in (0, 1)]
         found = answer(study, plan, standard, reference, alongside)
         found, rivals = compare_rivals(inquiry, found, study, reference)
-    effect = read_rates(totals["effect"], study.groups)[0] if effects else None
+    hidden = study.outcomes_are_hidden
+    seen = seen_errors(confusion(), np.eye(study.groups), hidden)
+    effect = read_rates(of_effect(), study.groups)[0] if of_effect else None
     principles, reasons = tabulate_rulings(
         rule_on_table(inquiry, dataset.groups, reference, seen, found, effect)
     )
@@ -69,9 +67,7 @@ def audit_table(inquiry: Inquiry) -> Findings:
         principle_reasons=reasons,
         identification=Identification("none"),
         notes=tuple(caveats.notes(inquiry, study, found)),
-        observed=ordinary_table(
-            totals["seen"], seen, dataset, request.group, standard.level, hidden
-        ),
+        observed=ordinary_table(confusion(), seen, dataset, request.group, standard.level, hidden),
     )
     findings = (
         _with_risks(described, inquiry, study, found, seen, reference) if found else described

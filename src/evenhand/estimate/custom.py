@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,9 @@ from evenhand.estimate.cells import Setting
 from evenhand.estimate.folds import FOLD, FOLDS
 from evenhand.table.cases import Cases
 
+# Batches are scored side by side, which a user's learner may not bear.
+_ONE_AT_A_TIME = Lock()
+
 
 @dataclass(frozen=True, eq=False)
 class Custom:
@@ -33,7 +37,8 @@ class Custom:
             features = self.encoder.transform(_raw(cases.setting(held), self.given))
             for fold, model in enumerate(self.models):
                 if (inside := cases[FOLD] == fold).any():
-                    row[inside] = _predict(model, features[inside])
+                    with _ONE_AT_A_TIME:
+                        row[inside] = _predict(model, features[inside])
         return np.clip(predictions, 0, 1)
 
 

@@ -1,12 +1,12 @@
 """One table under one question: its regressions, each fitted once, and its sums."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from evenhand.arrays import divide
+from evenhand.arrays import divide, one_thread
 from evenhand.estimate.batch import Batch, Scorer, Totals, total
 from evenhand.estimate.cells import Cells
 from evenhand.estimate.fits import Chances, Fits
@@ -26,6 +26,8 @@ class Study:
         self.dataset, self.question, self.groups = dataset, question, len(dataset.groups)
         self.fits = Fits(dataset.cases, learner, seed, dataset.kept_by_group())
         self.batch = Batch(self.fits.cases)
+        self._waiting: dict[Hashable, Sequence[Scorer]] = {}
+        self._summed: dict[Hashable, Sums] = {}
 
     def key(self, node: str) -> str:
         """The key of a node's column among the cases."""
@@ -75,6 +77,8 @@ class Study:
     def total(self, scorers: Mapping[Hashable, Sequence[Scorer]]) -> Mapping[Hashable, Sums]:
         """Sum the scores over the whole table."""
         prepare, groups, verification = self.fits.prepare, self.groups, self.verification
+        waiting, self._waiting = self._waiting, {}
+        scorers = {**waiting, **scorers}
 
         def measure(cases: Cases) -> Totals:
             return total(verification.cautious(Batch(prepare(cases))), scorers, groups)
@@ -82,8 +86,22 @@ class Study:
         totals = total(verification.cautious(self.batch), scorers, groups)
         if self.dataset.sample:
             # The scan meets the sample's rows again, and scores them by models that saw them.
-            totals += self.dataset.sample.scan(measure) + -measure(self.dataset.cases)
+            with one_thread():
+                totals += self.dataset.sample.scan(measure) + -measure(self.dataset.cases)
+        self._summed |= {name: totals.families[name] for name in waiting}
         return totals.families
+
+    def total_later(self, *family: Scorer) -> Callable[[], Sums]:
+        """These scores join the next pass over the table, if one comes before they are needed."""
+        name = ("later", len(self._waiting) + len(self._summed))
+        self._waiting[name] = family
+
+        def sums() -> Sums:
+            if name in self._waiting:
+                self.total({})
+            return self._summed[name]
+
+        return sums
 
     @cached_property
     def of_sample(self) -> "Study":

@@ -4,10 +4,12 @@ import io
 import operator
 import re
 import warnings
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import reduce
-from typing import Any
+from typing import Any, TypeVar
 
 import narwhals as nw
 import polars as pl
@@ -20,7 +22,10 @@ Batches = Iterable[pl.DataFrame]
 Block = Mapping[str, pl.Series]
 """Some rows in memory, column by column."""
 
+Result = TypeVar("Result")
+
 BATCH_ROWS = 50_000
+MOST_THREADS = 4
 
 # Recognised by where they are defined, since only Polars is always installed.
 _ENGINES = (
@@ -113,6 +118,24 @@ def batches(frame: Frame) -> Iterator[pl.DataFrame]:
         yield from map(pl.DataFrame, frame.to_native().to_arrow_reader(BATCH_ROWS))
     else:
         yield from frame.to_native().collect_batches(chunk_size=BATCH_ROWS)
+
+
+def threads_for(frame: Frame) -> int:
+    """Spark keeps its cores busy by itself."""
+    return 1 if frame.implementation.is_pyspark() else min(pl.thread_pool_size(), MOST_THREADS)
+
+
+def side_by_side(
+    work: Callable[[pl.DataFrame], Result], batches: Batches, threads: int
+) -> Iterator[Result]:
+    """The results in order. Only a few batches are held at once."""
+    pending: deque[Future[Result]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for batch in batches:
+            pending.append(pool.submit(work, batch))
+            if len(pending) > threads:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
 
 
 def add_up(

@@ -7,6 +7,7 @@ of the number of classes in a population", Scandinavian Journal of Statistics 11
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import narwhals as nw
 import numpy as np
@@ -18,7 +19,17 @@ from evenhand.progress import track
 from evenhand.table.cases import GROUP, Cases
 from evenhand.table.codebook import Codebook, learn
 from evenhand.table.dataset import Sample, Tally, Total
-from evenhand.table.engine import BATCH_ROWS, Batches, Block, add_up, as_block, reading, select
+from evenhand.table.engine import (
+    BATCH_ROWS,
+    Batches,
+    Block,
+    add_up,
+    as_block,
+    reading,
+    select,
+    side_by_side,
+    threads_for,
+)
 from evenhand.table.field import Field
 from evenhand.table.labels import has_codes
 from evenhand.table.merging import merge
@@ -115,11 +126,14 @@ class _Scan:
 
     def __call__(self, measure: Callable[[Cases], Total], /) -> Total:
         # Spark ships what `each` refers to, which must not include the frame.
-        book, names = self.book, self.query.row_names()
+        book, names, threads = self.book, self.query.row_names(), threads_for(self.query.frame)
+
+        def of_batch(batch: pl.DataFrame) -> list[Total]:
+            cases = book.code(as_block(batch, names))
+            return [measure(cases)] if len(cases) else []
 
         def each(_: int, batches: Batches) -> Iterator[Total]:
-            coded = (book.code(as_block(batch, names)) for batch in batches)
-            return (measure(cases) for cases in coded if len(cases))
+            return chain.from_iterable(side_by_side(of_batch, batches, threads))
 
         return self.add_up(each, "Going through every row")
 
