@@ -112,3 +112,19 @@ def test_an_id_is_refused_before_any_counting(frame, question, error, message, m
     monkeypatch.delattr(loading.Query, "cells")
     with pytest.raises(error, match=message):
         read(frame.with_columns(id=pl.format("p{}", pl.int_range(ROWS))), **question)
+
+
+def test_many_numbers_share_their_passes_and_keep_their_own_blanks(frame):
+    row = pl.int_range(ROWS)
+    wide = frame.with_columns(
+        pl.when(row % (20 + place) > 0).then((row / 7).cast(pl.String)).alias(f"x{place}")
+        for place in range(20)
+    )
+    names = [f"x{place}" for place in range(20)]
+    data = read(wide, **QUESTION | {"covariates": names})
+    assert data.sample is not None
+    shares = [data.tally.blank_shares[name] for name in names]
+    assert shares == pytest.approx([1 / (20 + place) for place in range(20)], rel=0.03)
+    late = wide.with_columns(x17=pl.when(row < ROWS - 9).then("x17").otherwise(pl.lit("soon")))
+    with pytest.raises(TableError, match=r"'x17' holds text .* 'soon'"):
+        read(late, **QUESTION | {"covariates": names})

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evenhand.arrays import Floats, Ints, divide
+from evenhand.arrays import Floats, Ints, divide, one_thread
 from evenhand.errors import LimitError, RepairError
 from evenhand.estimate.logistic import logistic
 from evenhand.repairs.applying import total_of
@@ -69,7 +69,9 @@ def reweigh(
         return [_candidate(plain, stakes, aim, before)]
     terms, design = _design(stakes, inputs)
     rules: list[Rule] = []
-    for weights in _path(design, stakes, aim):
+    with one_thread():
+        path = list(_path(design, stakes, aim))
+    for weights in path:
         named = dict(zip(terms, weights.tolist(), strict=True))
         if score not in inputs:
             rule = _written(named, max(map(abs, weights)), "high")

@@ -1,6 +1,6 @@
 """Learn from a table's cells how to code it, and code any of its rows as cases."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -68,14 +68,15 @@ class Codebook:
         return {GROUP: self.grouping(block)} | columns if self.grouping else columns
 
 
-def learn(query: Query, cells: Block, margin: Callable[[str], Block]) -> tuple[Codebook, Tally]:
-    """`cells` count the whole table by its roles at least; each `margin`, by a covariate too."""
+def learn(
+    query: Query, cells: Block, margins: Iterable[tuple[str, Block]]
+) -> tuple[Codebook, Tally]:
+    """`cells` count the whole table by its roles at least; each margin, by a covariate too."""
     rows, people = cells[ROWS].to_numpy(), _people(cells)
     book, grouped, roles = _learn_roles(query, cells)
     decided = grouped & _is_used(roles, np.ones(len(rows)))
     covariates, blank_shares = {}, {}
-    for name in query.layout.covariates:
-        block = margin(name)
+    for name, block in margins:
         counted = _people(block)
         used = decided & (people > 0) if block is cells else book.uses(block)
         values = block[name].filter(used)

@@ -31,7 +31,7 @@ def load(table: Table, layout: Layout, seed: int = 0) -> Dataset:
         if rows <= FEWEST_ROWS or not looks_crowded(query, _peek(query), rows):
             cells = query.cells(query.keys())
             if cells is not None and not is_crowded(query, cells, rows):
-                book, tally = learn(query, cells, lambda _: cells)
+                book, tally = learn(query, cells, ((name, cells) for name in layout.covariates))
                 return _dataset(table, book, tally, merge([book.code(cells)]), None)
         return _dataset(table, *draw(query, table.name, rows, seed))
 

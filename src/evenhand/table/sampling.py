@@ -9,12 +9,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
-import narwhals as nw
 import numpy as np
 import polars as pl
 
 from evenhand.arrays import Floats, Ints, divide
-from evenhand.errors import LimitError, listed
 from evenhand.progress import track
 from evenhand.table.cases import GROUP, Cases
 from evenhand.table.codebook import Codebook, learn
@@ -31,7 +29,7 @@ from evenhand.table.engine import (
     threads_for,
 )
 from evenhand.table.field import Field
-from evenhand.table.labels import has_codes
+from evenhand.table.margins import count_by, margins
 from evenhand.table.merging import merge
 from evenhand.table.query import MAX_CELLS, PEOPLE, ROWS, Query
 
@@ -41,9 +39,6 @@ WELL_FILLED = 20
 
 # Keeps the draws apart from those of a table that was simulated with the same seed.
 _STREAM = 0x5A3B1E
-
-# Takes the place of every finite number. It reads alike under either decimal mark.
-_ANY_NUMBER = "1e-300"
 
 
 def sample_size(rows: int) -> int:
@@ -98,9 +93,9 @@ def _tally(block: Block, names: Sequence[str]) -> Ints:
 
 
 def draw(query: Query, name: str, rows: int, seed: int) -> tuple[Codebook, Tally, Cases, Sample]:
-    """Learn to code the whole table, one covariate at a time, then draw from its rows."""
-    cells = _count(query, {})
-    book, tally = learn(query, cells, lambda covariate: _margin(query, covariate))
+    """Learn to code the whole table from its margins, then draw from its rows."""
+    cells = count_by(query, {})
+    book, tally = learn(query, cells, margins(query))
     chances = _chances(book, cells, sample_size(rows))
     names = query.row_names()
 
@@ -142,35 +137,6 @@ class _Scan:
         frame = select(self.query.frame, self.query.keys() | self.query.amounts())
         with reading(self.name):
             return add_up(frame, each, lambda batches: track(batches, description, steps))
-
-
-def _count(query: Query, keys: dict[str, nw.Expr]) -> Block:
-    # A group-by needs some key, even where the layout has neither a group nor a decision.
-    cells = query.cells(query.roles() | keys or {"": _any_column(query).is_null()})
-    if cells is None:
-        names = [*query.layout.group, *(it.name for it in query.layout.conditions.values()), *keys]
-        raise LimitError(
-            f"{listed(names)} have more than {MAX_CELLS:,} combinations of values. "
-            "Is one of them an ID, or a score that needs a threshold?"
-        )
-    return cells
-
-
-def _any_column(query: Query) -> nw.Expr:
-    return next(iter(query.fields.values())).stored()
-
-
-def _margin(query: Query, name: str) -> Block:
-    """Cells that show a covariate's blanks and labels, without a cell for each of its numbers."""
-    field = query.fields[name]
-    if not (field.is_categorical or name in query.layout.group):
-        stand_in = _ANY_NUMBER if field.is_text else float(_ANY_NUMBER)
-        rest = field.text() if field.is_text else field.number()
-        key = nw.when(field.number().is_finite()).then(nw.lit(stand_in)).otherwise(rest)
-        cells = _count(query, {name: key})
-        if not has_codes(field, cells[name]):
-            return cells
-    return _count(query, query.stored(name))
 
 
 def _strata(book: Codebook, block: Block) -> Ints:
