@@ -32,14 +32,22 @@ class World:
     categorical: tuple = ()
     evidence: str = "diagnostic"
     survey: bool = False
+    clustered: bool = False
+    cluster_sizes: Callable = lambda random, rows: 25
+    visits: bool = False
+    """Whether a cluster is one person, whose traits and group are the same in each row."""
 
     def people(self, rows, seed, unfairness, group=None, outcome=None):
         random = np.random.default_rng([seed, 77])
         z = self.traits(random, rows)
-        cluster = np.arange(rows) // 25
-        shared = random.normal(size=(2, cluster[-1] + 1))[:, cluster] * 0.5 * self.survey
+        # The truth is the same without clusters, and is found more exactly.
+        sizes = 1 if self.clustered and group is not None else self.cluster_sizes(random, rows)
+        cluster = np.searchsorted(np.cumsum(np.broadcast_to(sizes, rows)), np.arange(rows), "right")
+        shared = random.normal(size=(2, cluster[-1] + 1))[:, cluster] * 0.5 * self.clustered
         noise = random.logistic(size=(3, rows))
         a = self.group(z) > noise[0] if group is None else np.full(rows, group)
+        if self.visits:
+            z, a = z[:, cluster], a[cluster]
         own = random.normal(size=(2, rows))
         x = self.coarsen(own + [[0.6], [0.3]] * (unfairness * a + 0.5 * np.tanh(z[1])))
         y = self.outcome(z, x) + 0.4 * a > noise[1] if outcome is None else np.full(rows, outcome)
@@ -70,7 +78,8 @@ class World:
             "confounders": [name for name in table.columns if name.startswith("z")],
             "predictors": ["x0", "x1"],
             "categorical": self.categorical,
-            **({"weights": "weight", "cluster": "cluster"} if self.survey else {}),
+            **({"weights": "weight"} if self.survey else {}),
+            **({"cluster": "cluster"} if self.clustered else {}),
         }
 
 
@@ -111,6 +120,24 @@ def discrete(random, rows):
     return np.vstack([random.integers(-1, 2, (2, rows)), random.integers(0, 2, rows)])
 
 
+def two_labels(random, rows):
+    return np.vstack([random.normal(size=(2, rows)), random.integers(0, 12, (2, rows))])
+
+
+def accounts(random, rows):
+    debt = (random.random(rows) < 0.4) * random.lognormal(1, 1.2, rows)
+    return np.vstack([random.normal(size=(2, rows)), debt, random.integers(18, 80, rows)])
+
+
+def both(effect, **others):
+    """A world in which one function of the traits drives the group and the decision."""
+    return World(
+        group=lambda z: effect(z) - 0.3,
+        decision=lambda z, x, y: effect(z) + 0.6 * x[0] + 2.2 * y - 1.2,
+        **others,
+    )
+
+
 TUNING = {
     "curved effects": World(
         group=lambda z: 0.9 * np.sin(1.5 * z[0]) + 0.3 * np.abs(z[1]) - 0.5,
@@ -146,8 +173,13 @@ TUNING = {
     "rare group": World(group=lambda z: 0.5 * z[0] - 3.2),
     "rare decision": World(decision=lambda z, x, y: 0.6 * z[0] + 0.5 * x[0] + 2.5 * y - 4.4),
     "poor overlap": World(group=lambda z: 3 * z[0] + z[1]),
-    "weights and clusters": World(survey=True),
+    "weights and clusters": World(survey=True, clustered=True),
     "small cells": World(traits=discrete, coarsen=lambda x: (x > 0.3) * 1),
+    "30 weak confounders": both(lambda z: 0.18 * z.sum(axis=0), traits=normal_traits(30)),
+    "12 rows a person": World(clustered=True, cluster_sizes=lambda *_: 12, visits=True),
+    "uneven clusters": World(
+        clustered=True, cluster_sizes=lambda random, rows: np.ceil(random.lognormal(2, 1.5, rows))
+    ),
 }
 
 HELD_OUT = {
@@ -172,6 +204,29 @@ HELD_OUT = {
     "sharp forecast": World(
         evidence="predictive", decision=lambda z, x, y: 30 * (z[0] + 0.5 * z[1] ** 2 + x[0] - 1)
     ),
+    "debts and ages": both(
+        lambda z: 0.5 * np.log1p(z[2]) * (z[3] < 40) + 0.7 * (z[3] >= 65) - 0.3 * z[1] - 0.3,
+        traits=accounts,
+    ),
+    "households": both(
+        lambda z: 0.8 * np.tanh(z[0] - z[1] ** 2 / 2) + 0.3 * z[2],
+        traits=normal_traits(5),
+        clustered=True,
+        cluster_sizes=lambda random, rows: 1 + random.poisson(2, rows),
+        visits=True,
+    ),
 }
 
-WORLDS = TUNING | HELD_OUT
+ROUGH = {
+    "each pair of labels": both(
+        lambda z: np.sin(7 * z[2] * (z[3] + 1) + z[3]), traits=two_labels, categorical=("z2", "z3")
+    ),
+    "a fast cycle": both(lambda z: np.sin(10 * z[0])),
+    "a cut-off on a ratio": both(lambda z: 1.8 * (np.exp(z[0]) / np.exp(z[1]) > 1.4) - 0.6),
+    "the sign of four traits": both(
+        lambda z: 1.2 * np.sign(z.prod(axis=0)), traits=normal_traits(4)
+    ),
+}
+"""Made to defeat the learner: without smoothness, no interval holds (Robins and Ritov 1997)."""
+
+WORLDS = TUNING | HELD_OUT | ROUGH

@@ -12,7 +12,7 @@ from sklearn.preprocessing import SplineTransformer
 from sklearn.svm import LinearSVC
 
 import evenhand as eh
-from benchmarks.worlds import TUNING, World, true_risks
+from benchmarks.worlds import ROUGH, TUNING, World, true_risks
 from evenhand.table import sampling
 from tests.support.spark import spark  # noqa: F401
 
@@ -52,6 +52,13 @@ def test_the_default_learner_needs_no_tuning(name):
     found = audit(TUNING[name], 30_000, 0.5)
     assert_near_truth(found, TUNING[name], 0.5)
     assert any("overlap" in note for note in found.notes) == (name == "poor overlap")
+
+
+@pytest.mark.parametrize("name", ROUGH)
+def test_what_no_term_can_express_is_taken_up_cell_by_cell(name):
+    world = ROUGH[name]
+    gaps = [audit(world, 8000, 0.0, seed).gaps[0].estimate for seed in range(1, 5)]
+    assert np.mean(gaps) == pytest.approx(0, abs=0.03)
 
 
 def test_intervals_cover_on_small_tables():

@@ -27,6 +27,13 @@ class Basis:
     """Ever faster waves over the ranks, orthonormal to the line and to each other."""
     factors: Shapes
     """Standardized shapes that may enter products."""
+    ranks: Floats
+    """Of each bin, from 0 to 1. That of the blanks is above 1, if there are any."""
+
+    def parts(self, count: int) -> Ints:
+        """For each bin, which of about `count` equally full runs it is in. Labels stay apart."""
+        runs = (self.ranks * count).astype(int) if self.edges is not None else self.ranks
+        return np.cumsum(np.diff(runs, prepend=runs[0]) > 0)
 
     def bins(self, values: Floats) -> Ints:
         codes = values if self.edges is None else np.searchsorted(self.edges, values)
@@ -41,7 +48,8 @@ def make_basis(column: Column, people: Floats) -> Basis:
     share = share / share.sum()
     common = np.argsort(-share, kind="stable")[: np.count_nonzero(share)]
     levels = np.eye(count)[common[1:] if len(common) == 2 else common]
-    return _basis(None, levels, levels[:0], _standardized(levels[:LEVELS_IN_PRODUCTS], share))
+    factors = _standardized(levels[:LEVELS_IN_PRODUCTS], share)
+    return _basis(None, levels, levels[:0], factors, np.cumsum(share))
 
 
 def _of_numbers(values: Floats, people: Floats) -> Basis:
@@ -58,8 +66,9 @@ def _of_numbers(values: Floats, people: Floats) -> Basis:
     shapes = np.pad(_shapes(centre, rank, share[:-1]), ((0, 0), (0, 1)))
     blank = np.eye(1, len(share), len(share) - 1)[: int(share[-1] > 0)]
     factors = np.vstack([shapes[:SHAPES_IN_PRODUCTS], _standardized(blank, share)])
+    ranks = np.append(rank, 2 if len(blank) else rank[-1])
     edges = distinct[starts[1:] - 1] / 2 + distinct[starts[1:]] / 2
-    return _basis(edges, np.vstack([shapes[:1], blank]), shapes[1:], factors)
+    return _basis(edges, np.vstack([shapes[:1], blank]), shapes[1:], factors, ranks)
 
 
 def _shapes(centre: Floats, rank: Floats, share: Floats) -> Floats:
@@ -87,7 +96,8 @@ def _standardized(indicators: Floats, share: Floats) -> Floats:
     return scaled
 
 
-def _basis(edges: Floats | None, main: Floats, curves: Floats, factors: Floats) -> Basis:
-    return Basis(
-        edges, main.astype(np.float32), curves.astype(np.float32), factors.astype(np.float32)
-    )
+def _basis(
+    edges: Floats | None, main: Floats, curves: Floats, factors: Floats, ranks: Floats
+) -> Basis:
+    main32, curves32, factors32 = (it.astype(np.float32) for it in (main, curves, factors))
+    return Basis(edges, main32, curves32, factors32, ranks)

@@ -16,7 +16,7 @@ Design = NDArray[np.float32]
 _PENALTIES = (0.01, 1e5)
 _LEAST_DISPERSION = 0.05
 _MOST_STEPS = 20
-_EASING = 5
+EASING = 5
 _ROUNDING = 1e-5  # More than single precision loses, so that no matrix turns indefinite.
 
 
@@ -90,7 +90,7 @@ class Logistic:
 
         The penalties are eased: a doubly robust estimate averages noise away, but not shrinkage.
         """
-        penalty = np.maximum(self.penalties / _EASING, _PENALTIES[0])[self.block]
+        penalty = np.maximum(self.penalties / EASING, _PENALTIES[0])[self.block]
         gram = self.gram.sum(axis=0) - self.gram + np.diag(penalty)
         slope = self.slope.sum(axis=0) - self.slope - penalty * self.coefficients
         return self.coefficients + np.linalg.solve(gram, slope[..., None])[..., 0]

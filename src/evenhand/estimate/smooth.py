@@ -10,13 +10,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from evenhand.arrays import Floats, one_thread
+from evenhand.arrays import Floats, one_thread, totals
 from evenhand.estimate.basis import Basis
 from evenhand.estimate.cells import Setting
 from evenhand.estimate.folds import FOLD, FOLDS
+from evenhand.estimate.grids import CellEffects, fit_cell_effects, possible_grids
 from evenhand.estimate.logistic import Logistic, logistic
 from evenhand.estimate.terms import Term, TermSearch, design
-from evenhand.table.cases import Cases
+from evenhand.table.cases import GROUP, OUTCOME, Cases
 
 BINNED = "\0bins of "
 """Before a column's key, the key of its bins."""
@@ -29,6 +30,7 @@ class Smooth:
     terms: tuple[Term, ...]
     coefficients: Floats
     """A row for each fold, fitted without it: the intercept, then the terms in order."""
+    cell_effects: tuple[CellEffects, ...]
 
     def __call__(self, cases: Cases, settings: Sequence[Setting] = ({},)) -> Floats:
         fold = cases[FOLD].astype(np.int64)
@@ -36,7 +38,9 @@ class Smooth:
             key: np.array([[int(s[key])] for s in settings])
             if key in settings[0]
             else cases[BINNED + key].astype(np.int64)
-            for key in {key for term in self.terms for key, _ in term}
+            for key in {key for term in self.terms for key, _ in term}.union(
+                *(it.grid for it in self.cell_effects)
+            )
         }
         shared, own = self.coefficients[fold, 0], np.zeros((len(settings), len(cases)))
         start = 1
@@ -48,7 +52,7 @@ class Smooth:
             total = shared if value.ndim == 1 else own
             total += value
             start += len(shapes)
-        return logistic(own + shared)
+        return logistic(own + sum((it(bins, fold) for it in self.cell_effects), shared))
 
 
 def fit_smooth(
@@ -71,9 +75,27 @@ def fit_smooth(
         if like:
             terms = _terms_of(like, bins)
             fit.add([design(term, bins) for term in terms])
+            grids = [
+                it.grid for each in like for it in each.cell_effects if it.grid.keys() <= set(bins)
+            ]
         else:
             terms = _searched(TermSearch(bases, bins, fit))
-    return Smooth(tuple(terms), fit.without_each_fold())
+            grids = list(possible_grids(_most_telling_first(bases, terms, fit), len(target)))
+        by_fold = fit.without_each_fold()
+        effects = tuple(fit_cell_effects(grids, bins, cases[FOLD].astype(np.int64), fit, by_fold))
+    return Smooth(tuple(terms), by_fold, effects)
+
+
+def _most_telling_first(
+    bases: Mapping[str, Basis], terms: Sequence[Term], fit: Logistic
+) -> dict[str, Basis]:
+    """The covariates, by how much their terms move the fit."""
+    moved = totals(fit.block, fit.coefficients**2 * np.diag(fit.gram.sum(axis=0)))[1:]
+    by_column = dict.fromkeys((key for key in bases if key not in (GROUP, OUTCOME)), 0.0)
+    for term, amount in zip(terms, moved, strict=True):
+        for key in by_column.keys() & dict(term):
+            by_column[key] -= amount
+    return {key: bases[key] for key in sorted(by_column, key=by_column.__getitem__)}
 
 
 def _searched(search: TermSearch) -> list[Term]:

@@ -1,0 +1,126 @@
+"""What the learner's terms leave unexplained, taken up cell by cell in grids of the covariates.
+
+Terms miss a cut-off on a ratio, a fast cycle, or what goes with each pair of two columns' labels.
+If such a thing drove both the group and the decision, the estimate would be biased without a sign.
+"""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from evenhand.arrays import Floats, Ints, totals
+from evenhand.estimate.basis import Basis
+from evenhand.estimate.folds import FOLDS
+from evenhand.estimate.logistic import EASING, Logistic, logistic
+
+Grid = Mapping[str, Ints]
+"""For each of some columns, the part that each of its bins is in."""
+
+MOST_COLUMNS = 12
+_COLUMNS_IN_PAIRS = 6
+_MOST_GRIDS = 4
+_BEYOND_CHANCE = 3.0
+_FEWEST_A_CELL = 3
+_LEAST_PENALTY = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class CellEffects:
+    grid: Grid
+    effects: Floats
+    """On the log odds: a row for each fold, fitted without it, and a column for each cell."""
+
+    def __call__(self, bins: Mapping[str, Ints], fold: Ints) -> Floats:
+        return self.effects[fold, _cells(self.grid, bins)]
+
+
+def possible_grids(bases: Mapping[str, Basis], cases: int) -> Iterator[Grid]:
+    """Coarse and fine, of one column, of two and of many. The columns come most telling first."""
+    keys, most = list(bases)[:MOST_COLUMNS], cases // _FEWEST_A_CELL
+    side = math.isqrt(most // 4)
+    wanted = [
+        *(((key,), count) for key in keys if len(bases[key].curves) > 8 for count in (40, 320)),
+        *(
+            (pair, count)
+            for pair in combinations(keys[:_COLUMNS_IN_PAIRS], 2)
+            for count in (side // 3, side)
+        ),
+        *((tuple(keys), count) for count in (2, 3, 5) if len(keys) > 2),
+    ]
+    seen = set()
+    for columns, count in wanted:
+        grid: dict[str, Ints] = {}
+        for key in columns:
+            parts = bases[key].parts(max(count, 2))
+            if _size(grid | {key: parts}) <= most:
+                grid[key] = parts
+        shape = frozenset((key, int(parts.max())) for key, parts in grid.items())
+        if len(grid) >= min(len(columns), 2) and shape not in seen:
+            seen.add(shape)
+            yield grid
+
+
+def fit_cell_effects(
+    grids: Sequence[Grid], bins: Mapping[str, Ints], fold: Ints, fit: Logistic, by_fold: Floats
+) -> Iterator[CellEffects]:
+    """In turn, the grids whose folds agree beyond chance. `by_fold` are the fit's coefficients."""
+    places = [_cells(grid, bins) + fold * _size(grid) for grid in grids]
+    score, curvature, logits = fit.score.astype(np.float64), fit.curvature.astype(np.float64), None
+    for _ in range(_MOST_GRIDS if grids else 0):
+        sums = [totals(at, score, FOLDS * _size(it)) for it, at in zip(grids, places, strict=True)]
+        agreement = [_across_folds(each) for each in sums]
+        chance = [math.sqrt(2 * _across_folds(each**2) + 1e-9) for each in sums]
+        best = int(np.argmax(np.divide(agreement, chance)))
+        if agreement[best] < _BEYOND_CHANCE * chance[best]:
+            return
+        grid, size = grids[best], _size(grids[best])
+        spread = agreement[best] / _across_folds(totals(places[best], curvature, FOLDS * size))
+        if logits is None:
+            logits = (by_fold.astype(np.float32) @ fit.design).astype(np.float64)
+        cell, penalty = places[best] % size, max(1 / spread / EASING, _LEAST_PENALTY)
+        effects = np.array(
+            [
+                _effects(cell, size, logit, fit.target, fit.information * (fold != out), penalty)
+                for out, logit in enumerate(logits)
+            ]
+        )
+        yield CellEffects(grid, effects)
+        logits += effects.take(cell, axis=1)
+        mean = logistic(logits[fold, np.arange(len(fold))])
+        score, curvature = (
+            fit.information * (fit.target - mean),
+            fit.information * mean * (1 - mean),
+        )
+
+
+def _effects(
+    cell: Ints, size: int, logit: Floats, target: Floats, weight: Floats, penalty: float
+) -> Floats:
+    effects = np.zeros(size)
+    for _ in range(2):
+        mean = logistic(logit + effects[cell])
+        slope = totals(cell, weight * (target - mean), size) - penalty * effects
+        curvature = totals(cell, weight * mean * (1 - mean), size) + penalty
+        effects += np.clip(slope / curvature, -2, 2)
+    return effects
+
+
+def _across_folds(sums: Floats) -> float:
+    """The products of each cell's sums in different folds, which share no person or cluster."""
+    by_cell = sums.reshape(FOLDS, -1).sum(axis=0)
+    return max(float(by_cell @ by_cell - sums @ sums), 0.0)
+
+
+def _size(grid: Grid) -> int:
+    return math.prod(int(parts[-1]) + 1 for parts in grid.values())
+
+
+def _cells(grid: Grid, bins: Mapping[str, Ints]) -> Ints:
+    (key, parts), *others = grid.items()
+    cell = parts.take(bins[key])
+    for key, parts in others:
+        cell = cell * (parts[-1] + 1) + parts.take(bins[key])
+    return cell
