@@ -6,11 +6,11 @@ import platform
 import re
 import sys
 import time
-from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks import growth, races
+from benchmarks.markdown import print_tables
 from benchmarks.measure import output_of
 
 SPEED = {
@@ -47,14 +47,6 @@ def lines_of(jobs):
                 yield from SPEED[job](Path(folder))
             except races.AbsentError as reason:
                 print(f"Skipped {job}: {reason}.", file=sys.stderr)
-
-
-def print_tables(lines):
-    """Lines with the same headings form a table. Each is printed as soon as it is known."""
-    for headings, table in groupby(lines, key=list):
-        print(f"\n| {' | '.join(headings)} |\n{'|---' * len(headings)}|")
-        for line in table:
-            print(f"| {' | '.join(line.values())} |", flush=True)
 
 
 def main():

@@ -2,102 +2,132 @@
 
 import multiprocessing
 import os
-import sys
+import zlib
+from statistics import geometric_mean
 
 import numpy as np
 import polars as pl
 
 import evenhand as eh
-from benchmarks.worlds import HELD_OUT, WORLDS, just_outside, true_risks
+from benchmarks.markdown import print_tables
+from benchmarks.worlds import HARD, HELD_OUT, WORLDS, just_outside, true_risks
 
-DRAWS = {500: 150, 4_000: 150, 20_000: 40, 100_000: 15}
+DRAWS = {500: 200, 4_000: 200, 20_000: 75, 100_000: 25}
 """For each number of rows, the tables drawn without a true gap, and as many again with one."""
+HARD_DRAWS = {500: 50, 4_000: 50, 20_000: 25, 100_000: 10}
 PEER_ROWS, PEER_DRAWS = 4_000, 30
+LEAST_COVERAGE, TIMES_AS_MANY = 0.93, 4
 
 
-def audits(name, unfairness, wrong_verdict):
-    world = WORLDS[name]
-    truth = true_risks(world, unfairness)
-    gaps = truth[:, 1] - truth[:, 0]
-    for rows, draws in DRAWS.items():
-        for seed in range(1, draws + 1):
-            table = world.table(rows, 2 * seed + (unfairness > 0), unfairness)
+def seeds(*purpose, count):
+    """No two worlds, sizes or rounds share a draw."""
+    return np.random.default_rng(zlib.crc32(repr(purpose).encode())).integers(1, 2**62, count)
+
+
+def truths(name):
+    """The unfairness and the true risks, under the verdict that would then be wrong."""
+    levels = {"violated": 0.0, "satisfied": just_outside(WORLDS[name])}
+    return {wrong: (level, true_risks(WORLDS[name], level)) for wrong, level in levels.items()}
+
+
+def audits(name, cases, rows, draws):
+    world, lines = WORLDS[name], []
+    for wrong_verdict, (unfairness, truth) in cases.items():
+        gaps = truth[:, 1] - truth[:, 0]
+        for seed in seeds(name, rows, draws, wrong_verdict, count=draws):
+            table = world.table(rows, seed, unfairness)
             found = eh.audit(table, **world.options(table))
-            risks = [
-                r.low <= truth[place // 2, int(r.group)] <= r.high
-                for place, r in enumerate(found.risks)
-            ]
+            risks = (
+                (risk, truth[int(risk.error == "false_negative"), int(risk.group)])
+                for risk in found.risks
+            )
             gap = found.gaps[0]
-            yield {
-                "world": name + " (held out)" * (name in HELD_OUT),
+            line = {
+                "world": name,
                 "rows": rows,
-                "risk covered": np.mean(risks),
-                "gap covered": np.mean(
-                    [g.low <= true <= g.high for g, true in zip(found.gaps, gaps, strict=True)]
-                ),
+                "risks covered": _covered(risks),
+                "gaps covered": _covered(zip(found.gaps, gaps, strict=True)),
                 "error": None if gap.estimate is None else gap.estimate - gaps[0],
                 "width": gap.high - gap.low,
                 "kind": wrong_verdict,
                 "wrong": found.verdict == wrong_verdict,
-                "overlap noted": any("overlap" in note for note in found.notes),
+                "noted": any("overlap" in note for note in found.notes),
             }
+            lines.append(line)
+    return pl.DataFrame(lines, schema_overrides={"error": pl.Float64})
 
 
-def against_peer(name, unfairness):
+def _covered(pairs):
+    return float(np.mean([found.low <= true <= found.high for found, true in pairs]))
+
+
+def against_peer(name, cases):
+    """Evenhand's root mean squared error over chained DoubleML's."""
     from benchmarks.chained import chained_gap
 
-    world, errors = WORLDS[name], []
-    truth = np.diff(true_risks(world, unfairness)[0])[0]
-    for seed in range(1, PEER_DRAWS + 1):
-        table = world.table(PEER_ROWS, 1000 + seed, unfairness)
+    world, (unfairness, truth), gaps = WORLDS[name], cases["satisfied"], []
+    for seed in seeds(name, "peer", count=PEER_DRAWS):
+        table = world.table(PEER_ROWS, seed, unfairness)
         options = world.options(table)
-        errors.append([eh.audit(table, **options).gaps[0].estimate, chained_gap(table, options)])
-    ours, theirs = np.sqrt(np.nanmean((np.array(errors, dtype=float) - truth) ** 2, axis=0))
-    return {"world": name, "Evenhand": ours, "chained DoubleML": theirs, "ratio": ours / theirs}
+        gaps.append([eh.audit(table, **options).gaps[0].estimate, chained_gap(table, options)])
+    errors = np.array(gaps, dtype=float) - np.diff(truth[0])
+    ours, theirs = np.sqrt(np.nanmean(errors**2, axis=0))
+    return ours / theirs
 
 
-def study_world(name):
-    unfairness = just_outside(WORLDS[name])
-    runs = [*audits(name, 0.0, "violated"), *audits(name, unfairness, "satisfied")]
-    peer = against_peer(name, unfairness)
-    print(
-        f"{name}: gaps covered {np.mean([run['gap covered'] for run in runs]):.3f}", file=sys.stderr
-    )
-    return runs, peer
+def summary(title, runs, ratio):
+    ideal = 2 * 1.96 * (pl.col("error") ** 2).mean().sqrt().over("world", "rows", "kind")
+    by_size = {rows: runs.filter(rows=rows)["gaps covered"].mean() for rows in DRAWS}
+    wrongly = {kind: runs.filter(kind=kind)["wrong"].mean() for kind in ("satisfied", "violated")}
+    return {
+        "World": title,
+        **{f"{rows:,} rows": f"{100 * share:.1f}" for rows, share in by_size.items()},
+        "Risks": f"{100 * runs['risks covered'].mean():.1f}",
+        "Width": f"{runs.select((pl.col('width') / ideal).median()).item():.2f}",
+        **{f"Wrongly `{kind}`": f"{100 * share:.1f}" for kind, share in wrongly.items()},
+        "Overlap noted": f"{100 * runs['noted'].mean():.0f}",
+        "Error": f"{ratio:.2f}",
+    }
 
 
-def summary(runs, *by):
-    def wrongly(verdict):
-        return pl.col("wrong").filter(pl.col("kind") == verdict).mean().alias(f"wrongly {verdict}")
+def by_world(runs, ratios, names):
+    for name in names:
+        title = name + " (held out)" * (name in HELD_OUT)
+        yield summary(title, runs.filter(world=name), ratios[name])
+    together = runs.filter(pl.col("world").is_in(list(names)))
+    yield summary("**All of these**", together, geometric_mean(ratios[name] for name in names))
 
-    return runs.group_by(*by, maintain_order=True).agg(
-        pl.col("risk covered", "gap covered").mean(),
-        pl.col("width / ideal").median(),
-        wrongly("satisfied"),
-        wrongly("violated"),
-        pl.col("overlap noted").mean(),
-    )
+
+def drawn_again(runs):
+    """Among so many figures some fall short by chance, which fresh draws do not repeat."""
+    (name,), (rows,) = runs["world"].unique(), runs["rows"].unique()
+    return {
+        "Drawn again": f"{name}, {rows:,} rows",
+        "Tables": f"{len(runs):,}",
+        "Gaps covered": f"{100 * runs['gaps covered'].mean():.1f}",
+    }
 
 
 def main():
     os.environ |= {"OPENBLAS_NUM_THREADS": "1", "POLARS_MAX_THREADS": "1"}
     with multiprocessing.get_context("spawn").Pool() as pool:
-        results = pool.map(study_world, WORLDS, chunksize=1)
-    runs = pl.DataFrame([run for runs, _ in results for run in runs], infer_schema_length=None)
-    ideal = 2 * 1.96 * (pl.col("error") ** 2).mean().sqrt().over("world", "rows", "kind")
-    runs = runs.with_columns((pl.col("width") / ideal).alias("width / ideal"))
-    peer = pl.DataFrame([line for _, line in results])
-    with pl.Config(
-        tbl_formatting="MARKDOWN",
-        tbl_hide_column_data_types=True,
-        tbl_hide_dataframe_shape=True,
-        tbl_rows=-1,
-        tbl_cols=-1,
-        tbl_width_chars=200,
-        float_precision=3,
-    ):
-        print(*(summary(runs, *by) for by in (["world", "rows"], ["world"])), peer, sep="\n\n")
-    print(f"\nGeometric mean of the ratios: {np.exp(peer['ratio'].log().mean()):.2f}")
+        cases = dict(zip(WORLDS, pool.map(truths, WORLDS, chunksize=1), strict=True))
+        ratios = dict(zip(WORLDS, pool.starmap(against_peer, cases.items(), 1), strict=True))
+        cells = [
+            (name, cases[name], *size)
+            for name in WORLDS
+            for size in (HARD_DRAWS if name in HARD else DRAWS).items()
+        ]
+        found = pool.starmap(audits, cells, chunksize=1)
+        runs = pl.concat(found)
+        print_tables(by_world(runs, ratios, [name for name in WORLDS if name not in HARD]))
+        print_tables(by_world(runs, ratios, HARD))
+        short = [
+            (*cell[:-1], TIMES_AS_MANY * cell[-1])
+            for cell, its in zip(cells, found, strict=True)
+            if cell[0] not in HARD and its["gaps covered"].mean() < LEAST_COVERAGE
+        ]
+        print_tables(map(drawn_again, pool.starmap(audits, short, chunksize=1)))
 
 
 if __name__ == "__main__":

@@ -31,7 +31,8 @@ class World:
     coarsen: Callable = lambda x: x
     categorical: tuple = ()
     evidence: str = "diagnostic"
-    survey: bool = False
+    survey: Callable | None = None
+    """Each person's chance of being in the table, which is then given with weights."""
     clustered: bool = False
     cluster_sizes: Callable = lambda random, rows: 25
     visits: bool = False
@@ -59,12 +60,15 @@ class World:
         return pl.DataFrame({**columns, "a": a * 1, "y": y * 1, "c": c * 1, "cluster": cluster})
 
     def table(self, rows, seed, unfairness):
-        """What an auditor gets. A survey keeps people unevenly, and says with what chance."""
+        """What an auditor gets."""
         if not self.survey:
             return self.people(rows, seed, unfairness)
-        everyone = self.people(2 * rows, seed, unfairness)
-        kept = 0.15 + 0.7 * expit(everyone["z0"].to_numpy() + everyone["c"].to_numpy() - 0.5)
-        drawn = np.random.default_rng([seed, 78]).random(len(kept)) < kept
+        everyone, random = (
+            self.people(2 * rows, seed, unfairness),
+            np.random.default_rng([seed, 78]),
+        )
+        kept = self.survey(random, everyone["z0"].to_numpy(), everyone["c"].to_numpy())
+        drawn = random.random(len(kept)) < kept
         return everyone.with_columns(weight=1 / kept).filter(drawn)
 
     def options(self, table):
@@ -173,7 +177,9 @@ TUNING = {
     "rare group": World(group=lambda z: 0.5 * z[0] - 3.2),
     "rare decision": World(decision=lambda z, x, y: 0.6 * z[0] + 0.5 * x[0] + 2.5 * y - 4.4),
     "poor overlap": World(group=lambda z: 3 * z[0] + z[1]),
-    "weights and clusters": World(survey=True, clustered=True),
+    "weights and clusters": World(
+        survey=lambda random, z, c: 0.15 + 0.7 * expit(z + c - 0.5), clustered=True
+    ),
     "small cells": World(traits=discrete, coarsen=lambda x: (x > 0.3) * 1),
     "30 weak confounders": both(lambda z: 0.18 * z.sum(axis=0), traits=normal_traits(30)),
     "12 rows a person": World(clustered=True, cluster_sizes=lambda *_: 12, visits=True),
@@ -229,4 +235,11 @@ ROUGH = {
 }
 """Made to defeat the learner: without smoothness, no interval holds (Robins and Ritov 1997)."""
 
-WORLDS = TUNING | HELD_OUT | ROUGH
+HARD = ROUGH | {
+    "wild weights": World(
+        survey=lambda random, z, c: np.minimum(random.lognormal(-1.6 * c, 1.5), 1),
+        decision=TUNING["rare decision"].decision,
+    )
+}
+
+WORLDS = TUNING | HELD_OUT | HARD
