@@ -124,6 +124,11 @@ def discrete(random, rows):
     return np.vstack([random.integers(-1, 2, (2, rows)), random.integers(0, 2, rows)])
 
 
+def postcodes(random, rows):
+    code = random.integers(0, 400, rows)
+    return np.vstack([random.normal(size=(2, rows)) + [[0.7], [0]] * np.sin(3 * code), code])
+
+
 def two_labels(random, rows):
     return np.vstack([random.normal(size=(2, rows)), random.integers(0, 12, (2, rows))])
 
@@ -182,6 +187,9 @@ TUNING = {
     ),
     "small cells": World(traits=discrete, coarsen=lambda x: (x > 0.3) * 1),
     "30 weak confounders": both(lambda z: 0.18 * z.sum(axis=0), traits=normal_traits(30)),
+    "400 categories": both(
+        lambda z: np.sin(7 * z[2]) + 0.3 * z[0], traits=postcodes, categorical=("z2",)
+    ),
     "12 rows a person": World(clustered=True, cluster_sizes=lambda *_: 12, visits=True),
     "uneven clusters": World(
         clustered=True, cluster_sizes=lambda random, rows: np.ceil(random.lognormal(2, 1.5, rows))

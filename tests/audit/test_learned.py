@@ -229,6 +229,30 @@ def test_noise_does_not_pass_for_a_strong_covariate():
     assert found.sensitivity[1].measured == pytest.approx({"age": 1, "town": 2}, abs=0.15)
 
 
+@pytest.mark.parametrize("kind", ["parity", "near copy"])
+def test_a_column_that_the_rest_can_stand_in_for_is_not_strong(kind):
+    random = np.random.default_rng(0)
+    if kind == "parity":
+        traits = random.integers(0, 2, (5, 10_000))
+        pattern = traits[1:].sum(axis=0) % 2
+    else:
+        traits = random.normal(size=(2, 10_000)).T.dot([[1, 1], [0, 0.02]]).T
+        pattern = traits[0] > 0.5
+    a, c = random.random((2, 10_000)) < 0.5
+    y = random.random(10_000) < 0.25 + 0.5 * pattern
+    columns = {f"z{place}": trait for place, trait in enumerate(traits)}
+    found = eh.audit(
+        pl.DataFrame(columns | {"a": a, "y": y, "c": c}),
+        group="a",
+        outcome="y",
+        decision="c",
+        evidence="diagnostic",
+        confounders=list(columns),
+        explain=True,
+    )
+    assert found.sensitivity[0].measured["z0"] < 1.5
+
+
 @pytest.mark.parametrize(("people", "copies"), [(2000, 12), (150, 100)])
 def test_many_rows_for_each_person_say_what_one_would(people, copies):
     world = World()
@@ -242,6 +266,28 @@ def test_many_rows_for_each_person_say_what_one_would(people, copies):
     for one, other in zip(once.risks, repeated.risks, strict=True):
         assert other.high - other.low == pytest.approx(one.high - one.low, rel=0.3)
         assert other.unsupported <= one.unsupported + 0.02
+
+
+@pytest.mark.parametrize("many", ["groups", "towns"])
+def test_many_labels_agree_with_the_truth(many):
+    random = np.random.default_rng(0)
+    groups, towns, rows = (80, 3, 40_000) if many == "groups" else (2, 900, 8000)
+    town, age = random.integers(0, towns, rows), random.normal(size=rows)
+    a = random.integers(0, groups, rows)
+    a = np.where(random.random(rows) < 0.4 * (town % 3 == 0), 1, a)
+    c = random.random(rows) < 0.2 + 0.2 * (a % 2) + 0.3 * (town % 3 == 0)
+    found = eh.audit(
+        pl.DataFrame({"a": a, "c": c, "town": town, "age": age}),
+        group="a",
+        decision="c",
+        evidence="predictive",
+        confounders=["town", "age"] if many == "groups" else "town",
+        categorical="town",
+    )
+    assert found.identification.estimator == "learned"
+    for risk in found.risks[:groups]:
+        truth = 0.3 + 0.2 * (int(risk.group) % 2)
+        assert risk.estimate == pytest.approx(truth, abs=risk.high - risk.low)
 
 
 def test_very_many_channels_are_pooled():

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from evenhand.arrays import Floats, Ints
+from evenhand.arrays import Floats, Ints, indicator
 from evenhand.table.cases import Column
 
 Shapes = NDArray[np.float32]
@@ -15,6 +15,7 @@ BINS = 1024
 WAVES = 12
 SHAPES_IN_PRODUCTS = 4
 LEVELS_IN_PRODUCTS = 40
+MANY_LEVELS = 64
 
 
 @dataclass(frozen=True)
@@ -22,13 +23,17 @@ class Basis:
     edges: Floats | None
     """Between the bins of a number. The last bin of any column holds its blanks."""
     main: Shapes
-    """In every model: a straight line, or each level."""
+    """In every model: a straight line, or each level unless there are `many_labels`."""
     curves: Shapes
     """Ever faster waves over the ranks, orthonormal to the line and to each other."""
     factors: Shapes
     """Standardized shapes that may enter products."""
     ranks: Floats
     """Of each bin, from 0 to 1. That of the blanks is above 1, if there are any."""
+
+    @property
+    def many_labels(self) -> bool:
+        return self.edges is None and not len(self.main)
 
     def parts(self, count: int) -> Ints:
         """For each bin, which of about `count` equally full runs it is in. Labels stay apart."""
@@ -47,9 +52,10 @@ def make_basis(column: Column, people: Floats) -> Basis:
     share = np.bincount(np.nan_to_num(column.values, nan=count - 1).astype(int), people, count)
     share = share / share.sum()
     common = np.argsort(-share, kind="stable")[: np.count_nonzero(share)]
-    levels = np.eye(count)[common[1:] if len(common) == 2 else common]
+    levels = indicator(np.arange(count) == (common[1:] if len(common) == 2 else common)[:, None])
     factors = _standardized(levels[:LEVELS_IN_PRODUCTS], share)
-    return _basis(None, levels, levels[:0], factors, np.cumsum(share))
+    main = levels[: 0 if len(levels) > MANY_LEVELS else None]
+    return _basis(None, main, levels[:0], factors, np.cumsum(share))
 
 
 def _of_numbers(values: Floats, people: Floats) -> Basis:

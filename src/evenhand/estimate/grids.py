@@ -7,6 +7,7 @@ If such a thing drove both the group and the decision, the estimate would be bia
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
@@ -63,49 +64,63 @@ def possible_grids(bases: Mapping[str, Basis], cases: int) -> Iterator[Grid]:
             yield grid
 
 
-def fit_cell_effects(
-    grids: Sequence[Grid], bins: Mapping[str, Ints], fold: Ints, fit: Logistic, by_fold: Floats
-) -> Iterator[CellEffects]:
-    """In turn, the grids whose folds agree beyond chance. `by_fold` are the fit's coefficients."""
-    places = [_cells(grid, bins) + fold * _size(grid) for grid in grids]
-    score, curvature, logits = fit.score.astype(np.float64), fit.curvature.astype(np.float64), None
-    for _ in range(_MOST_GRIDS if grids else 0):
-        sums = [totals(at, score, FOLDS * _size(it)) for it, at in zip(grids, places, strict=True)]
-        agreement = [_across_folds(each) for each in sums]
-        chance = [math.sqrt(2 * _across_folds(each**2) + 1e-9) for each in sums]
-        best = int(np.argmax(np.divide(agreement, chance)))
-        if agreement[best] < _BEYOND_CHANCE * chance[best]:
-            return
-        grid, size = grids[best], _size(grids[best])
-        spread = agreement[best] / _across_folds(totals(places[best], curvature, FOLDS * size))
-        if logits is None:
-            logits = (by_fold.astype(np.float32) @ fit.design).astype(np.float64)
-        cell, penalty = places[best] % size, max(1 / spread / EASING, _LEAST_PENALTY)
-        effects = np.array(
-            [
-                _effects(cell, size, logit, fit.target, fit.information * (fold != out), penalty)
-                for out, logit in enumerate(logits)
-            ]
-        )
-        yield CellEffects(grid, effects)
-        logits += effects.take(cell, axis=1)
-        mean = logistic(logits[fold, np.arange(len(fold))])
-        score, curvature = (
-            fit.information * (fit.target - mean),
-            fit.information * mean * (1 - mean),
-        )
+class GridSearch:
+    """Adds cell effects to a fit whose coefficients, without each fold, are `by_fold`."""
 
+    def __init__(
+        self, bins: Mapping[str, Ints], fold: Ints, fit: Logistic, by_fold: Floats
+    ) -> None:
+        self.bins, self.fold, self.fit, self.by_fold = bins, fold, fit, by_fold
+        self.found: list[CellEffects] = []
 
-def _effects(
-    cell: Ints, size: int, logit: Floats, target: Floats, weight: Floats, penalty: float
-) -> Floats:
-    effects = np.zeros(size)
-    for _ in range(2):
-        mean = logistic(logit + effects[cell])
-        slope = totals(cell, weight * (target - mean), size) - penalty * effects
-        curvature = totals(cell, weight * mean * (1 - mean), size) + penalty
-        effects += np.clip(slope / curvature, -2, 2)
-    return effects
+    @cached_property
+    def _logits(self) -> Floats:
+        """Of every case, in the model without each fold."""
+        return (self.by_fold.astype(np.float32) @ self.fit.design).astype(np.float64)
+
+    def add_labels(self, penalties: Mapping[str, float], bases: Mapping[str, Basis]) -> None:
+        """For the columns with many labels. Several are fitted twice, each given the rest."""
+        effects: dict[str, CellEffects] = {}
+        for key in [*penalties] * min(len(penalties), 2):
+            if key in effects:
+                self._logits[:] -= effects[key].effects.take(self.bins[key], axis=1)
+            effects[key] = self._fitted({key: np.arange(len(bases[key].ranks))}, penalties[key])
+        self.found += effects.values()
+
+    def add_best(self, grids: Sequence[Grid]) -> None:
+        """In turn, the grids on which the folds agree beyond chance."""
+        sizes = [FOLDS * _size(grid) for grid in grids]
+        places = [_cells(grid, self.bins) + self.fold * _size(grid) for grid in grids]
+        for _ in range(_MOST_GRIDS if grids else 0):
+            score, curvature = self._left()
+            sums = [totals(at, score, size) for at, size in zip(places, sizes, strict=True)]
+            agreement = [_across_folds(each) for each in sums]
+            chance = [math.sqrt(2 * _across_folds(each**2) + 1e-9) for each in sums]
+            best = int(np.argmax(np.divide(agreement, chance)))
+            if agreement[best] < _BEYOND_CHANCE * chance[best]:
+                return
+            information = _across_folds(totals(places[best], curvature, sizes[best]))
+            self.found.append(self._fitted(grids[best], information / agreement[best]))
+
+    def _left(self) -> tuple[Floats, Floats]:
+        """Each case's score and curvature."""
+        fit = self.fit
+        logit = self._logits[self.fold, np.arange(len(self.fold))] if self.found else fit.logit
+        mean = logistic(logit)
+        return fit.information * (fit.target - mean), fit.information * mean * (1 - mean)
+
+    def _fitted(self, grid: Grid, penalty: float) -> CellEffects:
+        cell, effects = _cells(grid, self.bins), np.zeros((FOLDS, _size(grid)))
+        penalty = max(penalty / EASING, _LEAST_PENALTY)
+        for out, (logit, own) in enumerate(zip(self._logits, effects, strict=True)):
+            weight = self.fit.information * (self.fold != out)
+            for _ in range(3):
+                mean = logistic(logit + own[cell])
+                slope = totals(cell, weight * (self.fit.target - mean), len(own)) - penalty * own
+                curvature = totals(cell, weight * mean * (1 - mean), len(own)) + penalty
+                own += np.clip(slope / curvature, -2, 2)
+            logit += own[cell]
+        return CellEffects(grid, effects)
 
 
 def _across_folds(sums: Floats) -> float:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evenhand.arrays import Floats, Ints, totals
+from evenhand.estimate.label_effects import LabelEffects
 
 Design = NDArray[np.float32]
 """A row for each coefficient and a column for each case. The first row is the intercept."""
@@ -43,7 +44,17 @@ class Logistic:
         self.block: Ints = np.zeros(1, np.int64)
         self.penalties: Floats = np.array(_PENALTIES[:1])
         self.clumping: Floats = np.ones(1)
+        self.labels: list[LabelEffects] = []
         self._evaluate(self._logit(self.coefficients))
+
+    def add_labels(self, label: Ints, count: int) -> LabelEffects:
+        """They are fitted with the blocks that are added next."""
+        clumping = 1.0
+        if self.cluster is not None:
+            unit = np.unique(self.cluster * count + label, return_inverse=True)[1]
+            clumping = self._clumped(self.score.astype(np.float64), unit)
+        self.labels.append(LabelEffects(label, clumping, np.zeros(count)))
+        return self.labels[-1]
 
     def add(self, blocks: list[Design]) -> None:
         sizes = [len(block) for block in blocks]
@@ -54,7 +65,7 @@ class Logistic:
         self.penalties = np.append(self.penalties, np.ones(len(blocks)))
         self.clumping = np.append(self.clumping, [self._clumping(it).mean() for it in blocks])
         for _ in range(_MOST_STEPS):
-            if self._newton_step() < 3:
+            if self._newton_step() + sum(map(self._label_step, self.labels)) < 3:
                 break
         self.gram, self.slope = map(np.array, zip(*map(self._derivatives, self.folds), strict=True))
 
@@ -99,17 +110,28 @@ class Logistic:
         """The factor by which clusters add to the variance of each row's score."""
         if self.cluster is None:
             return np.ones(len(rows))
-        by_person, factors = self.heaviness / self.weight, []
+        factors = []
         for row in rows:
             information, score = row**2 * self.curvature, row * self.score
             # What all clusters share is a signal, and no part of the noise.
             noise = score - information * (score.sum() / (information.sum() + 1e-9))
-            together = totals(self.cluster, noise.astype(np.float64))
-            factors.append(together @ together / (noise**2 @ by_person + 1e-9))
-        return np.maximum(factors, 1.0)
+            factors.append(self._clumped(noise.astype(np.float64), self.cluster))
+        return np.array(factors)
+
+    def _clumped(self, noise: Floats, unit: Ints) -> float:
+        together, alone = totals(unit, noise), noise**2 @ (self.heaviness / self.weight)
+        return max(float(together @ together / (alone + 1e-9)), 1.0)
+
+    def _label_step(self, labels: LabelEffects) -> float:
+        length = labels.step(
+            self.score.astype(np.float64), self.curvature.astype(np.float64), EASING
+        )
+        self._evaluate(self._logit(self.coefficients))
+        return length
 
     def _logit(self, coefficients: Floats) -> Floats:
-        return (coefficients.astype(np.float32) @ self.design).astype(np.float64)
+        logit = (coefficients.astype(np.float32) @ self.design).astype(np.float64)
+        return sum((it.effects[it.label] for it in self.labels), logit)
 
     def _evaluate(self, logit: Floats) -> None:
         self.logit, mean = logit, logistic(logit)

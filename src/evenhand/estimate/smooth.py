@@ -4,6 +4,8 @@ A penalized logistic model starts from straight lines and levels. Score tests on
 bring in curves, cut-offs and products of columns, in the manner of MARS (Friedman 1991).
 """
 
+import math
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -14,7 +16,7 @@ from evenhand.arrays import Floats, one_thread, totals
 from evenhand.estimate.basis import Basis
 from evenhand.estimate.cells import Setting
 from evenhand.estimate.folds import FOLD, FOLDS
-from evenhand.estimate.grids import CellEffects, fit_cell_effects, possible_grids
+from evenhand.estimate.grids import CellEffects, GridSearch, possible_grids
 from evenhand.estimate.logistic import Logistic, logistic
 from evenhand.estimate.terms import Term, TermSearch, design
 from evenhand.table.cases import GROUP, OUTCOME, Cases
@@ -31,6 +33,12 @@ class Smooth:
     coefficients: Floats
     """A row for each fold, fitted without it: the intercept, then the terms in order."""
     cell_effects: tuple[CellEffects, ...]
+
+    def can_shrink_to(self, keys: Collection[str]) -> bool:
+        """Whether the other columns have only their first terms, whose loss needs no new search."""
+        others = Counter(key for term in self.terms for key, _ in term if key not in keys)
+        in_grids = any(key not in keys for it in self.cell_effects for key in it.grid)
+        return not in_grids and all(terms == 1 for terms in others.values())
 
     def __call__(self, cases: Cases, settings: Sequence[Setting] = ({},)) -> Floats:
         fold = cases[FOLD].astype(np.int64)
@@ -71,19 +79,24 @@ def fit_smooth(
     starts = np.searchsorted(cases[FOLD], np.arange(FOLDS + 1)).tolist()
     cluster = None if cases.cluster is None else np.unique(cases.cluster, return_inverse=True)[1]
     fit = Logistic(target, weight, heaviness, [slice(*ends) for ends in pairwise(starts)], cluster)
+    labels = {
+        key: fit.add_labels(bins[key], len(basis.ranks))
+        for key, basis in bases.items()
+        if basis.many_labels
+    }
     with one_thread():
-        if like:
+        if like and all(it.can_shrink_to(bases) for it in like):
             terms = _terms_of(like, bins)
             fit.add([design(term, bins) for term in terms])
-            grids = [
-                it.grid for each in like for it in each.cell_effects if it.grid.keys() <= set(bins)
-            ]
+            grids = [it.grid for each in like for it in each.cell_effects]
         else:
             terms = _searched(TermSearch(bases, bins, fit))
             grids = list(possible_grids(_most_telling_first(bases, terms, fit), len(target)))
         by_fold = fit.without_each_fold()
-        effects = tuple(fit_cell_effects(grids, bins, cases[FOLD].astype(np.int64), fit, by_fold))
-    return Smooth(tuple(terms), by_fold, effects)
+        cells = GridSearch(bins, cases[FOLD].astype(np.int64), fit, by_fold)
+        cells.add_labels({key: it.penalty for key, it in labels.items()}, bases)
+        cells.add_best(grids)
+    return Smooth(tuple(terms), by_fold, tuple(cells.found))
 
 
 def _most_telling_first(
@@ -91,7 +104,8 @@ def _most_telling_first(
 ) -> dict[str, Basis]:
     """The covariates, by how much their terms move the fit."""
     moved = totals(fit.block, fit.coefficients**2 * np.diag(fit.gram.sum(axis=0)))[1:]
-    by_column = dict.fromkeys((key for key in bases if key not in (GROUP, OUTCOME)), 0.0)
+    covariates = (key for key in bases if key not in (GROUP, OUTCOME))
+    by_column = {key: -math.inf if bases[key].many_labels else 0.0 for key in covariates}
     for term, amount in zip(terms, moved, strict=True):
         for key in by_column.keys() & dict(term):
             by_column[key] -= amount
