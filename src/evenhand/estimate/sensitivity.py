@@ -33,6 +33,7 @@ from evenhand.table.merging import merge
 STRONGEST = 100.0
 MOST_BENCHMARKS = 20
 _BINS = 200
+_ROUNDING = 1e-12
 _TENTHS = np.linspace(0, 1, 11)
 _CURVE = (1.0, 1.1, 1.2, 1.35, 1.5, 1.75, 2.0, 2.5, 3.0, 4.0, 5.0, 7.0, 10.0)
 
@@ -64,7 +65,7 @@ class Exposure:
         by_ratio, by_complement = m * (1 - 1 / strength), (1 - m) * (strength - 1)
         down, up = np.vecdot(self.share, np.minimum(by_ratio, by_complement))
         # Where a bound moves faster than m, it magnifies the sampling error of m.
-        slope = np.where(by_ratio < by_complement, 1 / strength - 1, strength - 1)
+        slope = np.where(by_ratio < by_complement - _ROUNDING, 1 / strength - 1, strength - 1)
         stretch = np.concatenate(np.maximum(1 + np.vecdot(self.share, slope), 1), axis=-1)
         return replace(
             self.rates,

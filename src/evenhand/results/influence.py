@@ -101,11 +101,14 @@ class Sums:
         rows = self._rows(names, pooling)
         if self.cluster_totals is None:
             return np.full(len(rows), np.inf)
-        sizes = np.abs(rows @ self.cluster_totals)
-        plain, steep = (divide(it, it.sum(axis=1)[:, None], 0.0) for it in (sizes, sizes**_STEEP))
+        sizes = rows @ self.cluster_totals
+        plain, steep = (
+            divide(it, it.sum(axis=1)[:, None], 0.0) for it in (sizes, np.abs(sizes) ** _STEEP)
+        )
         own = divide(np.diag(of.independent()), np.diag(of.covariance()), 1.0)[:, None] if of else 0
-        shares = own * plain + (1 - own) * steep
-        return np.maximum(divide(1, (shares**2).sum(axis=1), otherwise=0.0) - 1, 0)
+        mixed = own * plain + (1 - own) * steep
+        concentration = np.maximum((plain**2).sum(axis=1), (mixed**2).sum(axis=1))
+        return np.maximum(divide(1, concentration, otherwise=0.0) - 1, 0)
 
     def _rows(self, names: str | Sequence[str], pooling: Floats | None = None) -> Floats:
         """The matrix that adds up some blocks, and then pools their groups."""
