@@ -4,7 +4,7 @@ from benchmarks.measure import apart
 from benchmarks.races import duration
 
 USUAL = {"rows": 10_000, "columns": 4, "groups": 3, "nodes": 10}
-MOST_SECONDS = 15
+MOST_SECONDS = 60
 TASKS = {
     "audit": "Audit, with sensitivity",
     "explain": "Explanation",
