@@ -40,7 +40,7 @@ def audit_table(inquiry: Inquiry) -> Findings:
         found, rivals = compare_rivals(inquiry, found, study, reference)
     hidden = study.outcomes_are_hidden
     seen = seen_errors(confusion(), np.eye(study.groups), hidden)
-    effect = read_rates(of_effect(), study.groups)[0] if of_effect else None
+    effect = read_rates(of_effect(), study.groups) if of_effect else None
     principles, reasons = tabulate_rulings(
         rule_on_table(inquiry, dataset.groups, reference, seen, found, effect)
     )

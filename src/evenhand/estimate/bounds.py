@@ -98,7 +98,7 @@ def _chance(study: Study, bound: Bound, decision: int, outcome: int) -> Rates:
 def _rates(study: Study, route: Route, event: Event, outcome: int) -> Rates:
     if isinstance(route, Adjustment):
         sums = study.total({0: [fit_sequential(study, route, outcome, event)]})
-        return read_rates(sums[0], study.groups)[0]
+        return read_rates(sums[0], study.groups)
     cases = study.fits.cases
     cases = replace(
         cases, columns={**cases.columns, _EVENT: Column(event(study.batch), ("0", "1"))}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evenhand.estimate.batch import Batch
-from evenhand.estimate.sequential import Event, Sequential, fit_sequential, read_rates
+from evenhand.estimate.sequential import Event, Sequential, fit_sequential
 from evenhand.estimate.study import Study
 from evenhand.graph.adjustment import Adjustment, find_adjustment
 from evenhand.graph.plan import Plan
@@ -75,7 +75,10 @@ def read_parts(sums: Sums | None, rates: Rates, reference: int, level: float) ->
     lost = (sums.mean("group lost") / sums.mean("actual")).value
     among_actual = sums.mean("adverse among actual") / sums.mean("actual")
     seen = sums.mean("adverse among seen") / sums.mean("seen")
-    parts = split_seen_gap(read_rates(sums, len(lost))[1], among_actual, seen, reference)
+    risk = sums.mean("risk")
+    parts = split_seen_gap(
+        risk[np.arange(len(lost)) % len(risk.value)], among_actual, seen, reference
+    )
     lost = np.where((lost <= _MOST_WITHOUT_OVERLAP) & ~np.isnan(seen.value), lost, np.nan)
     unsupported = np.where(np.isnan(rates.point), np.nan, rates.upper - rates.lower)
     freedom = np.minimum(rates.freedom, rates.freedom[reference])

@@ -106,7 +106,7 @@ def _adjusted(
     counted = study.fits.counted(study.keys(route.variables))
     return Solution(
         replace(identification, estimator="counted" if counted else "learned"),
-        tuple(read_rates(each, study.groups)[0] for each in sums),
+        tuple(read_rates(each, study.groups) for each in sums),
         fitted,
         sums,
     )

@@ -17,7 +17,7 @@ from evenhand.estimate.study import Study
 from evenhand.estimate.verification import AS_RECORDED, Verification
 from evenhand.estimate.weighting import Step, Weighting, fit_weighting
 from evenhand.graph.adjustment import Adjustment
-from evenhand.results.influence import Estimate, Scores, Sums
+from evenhand.results.influence import Scores, Sums
 from evenhand.results.rates import Rates, smoothed
 from evenhand.table.cases import DECISION, GROUP, OUTCOME
 
@@ -150,18 +150,17 @@ def _fit_each(
     return tuple(fits.mean(target, given, factor) for target in targets)
 
 
-def read_rates(sums: Sums, groups: int) -> tuple[Rates, Estimate]:
-    """Each group's rate from the sums of a `Sequential`'s scores, and its point estimate."""
+def read_rates(sums: Sums, groups: int) -> Rates:
+    """Each group's rate from the sums of a `Sequential`'s scores."""
     risk = sums.mean("risk")
     rows = np.arange(groups) % len(risk.value)
     thinness = np.zeros(len(risk.value))
     if "noise" in sums.blocks:
         thinness = np.maximum(sums.squares("expected noise") - sums.squares("noise"), 0)
-    rates = Rates.of(
+    return Rates.of(
         risk[rows],
         sums.size("weight")[rows],
         sums.freedom("weight", of=risk)[rows],
         ends=((risk - sums.mean("below"))[rows], (risk + sums.mean("above"))[rows]),
         thinness=thinness[rows],
     )
-    return rates, risk[rows]

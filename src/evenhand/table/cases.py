@@ -45,7 +45,7 @@ class Cases:
     def take(self, index: Ints | Bools | slice) -> "Cases":
         return Cases(
             {
-                name: replace(column, values=column.values[index])
+                name: Column(column.values[index], column.levels)
                 for name, column in self.columns.items()
             },
             self.people[index],

@@ -15,11 +15,12 @@ def merge(parts: Sequence[Cases]) -> Cases:
     if clusters := [part.cluster for part in parts if part.cluster is not None]:
         keys.append(np.concatenate(clusters))
     frame = pl.DataFrame({f"c{index}": key for index, key in enumerate(keys)})
-    ordered = frame.with_row_index("order").sort(frame.columns)
-    order = ordered["order"].to_numpy()
-    runs = ordered.select(pl.struct(frame.columns).rle_id()).to_series().to_numpy()
-    starts = np.flatnonzero(np.diff(runs.astype(np.int64), prepend=-1))
-    firsts = [key[order[starts]] for key in keys]
+    order = frame.select(pl.arg_sort_by(frame.columns)).to_series().to_numpy()
+    ordered = [key[order] for key in keys]
+    # A blank differs even from itself, and yet two blanks agree.
+    changes = [(it[1:] != it[:-1]) & ~(np.isnan(it[1:]) & np.isnan(it[:-1])) for it in ordered]
+    starts = np.flatnonzero(np.append(True, np.any(changes, axis=0))[: len(order)])
+    firsts = [key[starts] for key in ordered]
     amounts = zip(*((part.people, part.weight, part.weight_squares) for part in parts), strict=True)
     people, weight, squares = (np.add.reduceat(np.concatenate(it)[order], starts) for it in amounts)
     columns = {
