@@ -290,6 +290,14 @@ def test_many_labels_agree_with_the_truth(many):
         assert risk.estimate == pytest.approx(truth, abs=risk.high - risk.low)
 
 
+@pytest.mark.parametrize(("rows", "noted"), [(500, True), (8000, False)])
+def test_labels_of_one_or_two_people_cannot_be_adjusted_for(rows, noted):
+    found = audit(TUNING["400 categories"], rows, 0.0)
+    assert any("overlap" in note for note in found.notes) == noted
+    assert (min(risk.unsupported for risk in found.risks) > 0.2) == noted
+    assert all(gap.low <= 0 <= gap.high for gap in found.gaps)
+
+
 def test_very_many_channels_are_pooled():
     random = np.random.default_rng(0)
     a = random.integers(0, 2, 4000)

@@ -16,6 +16,7 @@ _EXPECTED_IN_A_RANGE = 10
 _BEYOND_CHANCE = 8
 _FAR_FEWER = 4
 _RANGES = 32
+_THIN_LABEL, _MOST_IN_THIN_LABELS = 3, 1 / 3
 
 
 def weight_cap(people: Floats) -> Floats:
@@ -96,9 +97,16 @@ def find_voids(arms: Arms) -> Mapping[str, Bools]:
         )
         each = zip(*np.broadcast_arrays(could, are / arms.clumping[key][:, None]), strict=True)
         void = np.array([_void(could, are, basis.edges is not None) for could, are in each])
+        if basis.edges is None and _mostly_thin(totals(bins, fits.cases.people)):
+            void = are == 0
         if void.any():
             voids[BINNED + key] = void
     return voids
+
+
+def _mostly_thin(people: Floats) -> bool:
+    """Whether labels hold too few people to show their effects, which would then confound."""
+    return bool(people[people <= _THIN_LABEL].sum() > _MOST_IN_THIN_LABELS * people.sum())
 
 
 def _void(could: Floats, are: Floats, ranged: bool) -> Bools:
