@@ -22,6 +22,11 @@ def audit(world, rows, unfairness, seed=1, **options):
     return eh.audit(table, **world.options(table) | options)
 
 
+def forecast(table, confounders, **options):
+    roles = {"evidence": "predictive", "confounders": confounders}
+    return eh.audit(table, group="a", decision="c", **roles, **options)
+
+
 def assert_near_truth(found, world, unfairness):
     """Within four standard errors, so that no seed is lucky or unlucky."""
     truth = true_risks(world, unfairness)
@@ -115,14 +120,7 @@ def test_a_kind_of_person_that_one_group_lacks_is_not_extrapolated(kind):
             "c": random.random(40_000) < 0.5,
         }
     )
-    found = eh.audit(
-        table,
-        group="a",
-        decision="c",
-        evidence="predictive",
-        confounders=["age", "town"],
-        categorical="town",
-    )
+    found = forecast(table, ["age", "town"], categorical="town")
     assert max(risk.unsupported for risk in found.risks) == pytest.approx(0.2, abs=0.02)
     assert found.verdict == "inconclusive"
     assert "no overlap" in found.reason
@@ -135,9 +133,7 @@ def test_a_narrow_void_across_two_covariates_is_not_passed_over(width, verdict):
     lacking = np.abs(first - second) < width
     member, adverse = random.random((2, 20_000)) < 0.5
     table = pl.DataFrame({"z0": first, "z1": second, "a": member & ~lacking, "c": adverse})
-    found = eh.audit(
-        table, group="a", decision="c", evidence="predictive", confounders=["z0", "z1"]
-    )
+    found = forecast(table, ["z0", "z1"])
     unsupported = max(risk.unsupported for risk in found.risks)
     assert lacking.mean() <= unsupported <= 2 * lacking.mean()
     assert found.verdict == verdict
@@ -218,14 +214,7 @@ def test_noise_does_not_pass_for_a_strong_covariate():
     table = pl.DataFrame(
         {"age": age, "town": town, "a": a, "c": random.random(8000) < 0.2 + 0.2 * a}
     )
-    found = eh.audit(
-        table,
-        group="a",
-        decision="c",
-        evidence="predictive",
-        confounders=["age", "town"],
-        explain=True,
-    )
+    found = forecast(table, ["age", "town"], explain=True)
     assert found.sensitivity[1].measured == pytest.approx({"age": 1, "town": 2}, abs=0.15)
 
 
@@ -276,12 +265,9 @@ def test_many_labels_agree_with_the_truth(many):
     a = random.integers(0, groups, rows)
     a = np.where(random.random(rows) < 0.4 * (town % 3 == 0), 1, a)
     c = random.random(rows) < 0.2 + 0.2 * (a % 2) + 0.3 * (town % 3 == 0)
-    found = eh.audit(
+    found = forecast(
         pl.DataFrame({"a": a, "c": c, "town": town, "age": age}),
-        group="a",
-        decision="c",
-        evidence="predictive",
-        confounders=["town", "age"] if many == "groups" else "town",
+        ["town", "age"] if many == "groups" else "town",
         categorical="town",
     )
     assert found.identification.estimator == "learned"

@@ -68,11 +68,11 @@ def audit_table(inquiry: Inquiry) -> Findings:
         identification=Identification("none"),
         notes=tuple(caveats.notes(inquiry, study, found)),
         observed=ordinary_table(confusion(), seen, dataset, request.group, standard.level, hidden),
+        rivals=rivals,
     )
     findings = (
         _with_risks(described, inquiry, study, found, seen, reference) if found else described
     )
-    findings = replace(findings, rivals=rivals)
     return replace(findings, notes=(*caveats.on_the_findings(inquiry, findings), *findings.notes))
 
 

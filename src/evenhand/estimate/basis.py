@@ -32,6 +32,11 @@ class Basis:
     """Of each bin, from 0 to 1. That of the blanks is above 1, if there are any."""
 
     @property
+    def size(self) -> int:
+        """The number of bins."""
+        return len(self.ranks)
+
+    @property
     def many_labels(self) -> bool:
         return self.edges is None and not len(self.main)
 
@@ -42,7 +47,7 @@ class Basis:
 
     def bins(self, values: Floats) -> Ints:
         codes = values if self.edges is None else np.searchsorted(self.edges, values)
-        return np.where(np.isnan(values), self.main.shape[1] - 1, codes).astype(np.int64)
+        return np.where(np.isnan(values), self.size - 1, codes).astype(np.int64)
 
 
 def make_basis(column: Column, people: Floats) -> Basis:

@@ -84,7 +84,7 @@ class GridSearch:
         for key in [*penalties] * min(len(penalties), 2):
             if key in effects:
                 self._logits[:] -= effects[key].effects.take(self.bins[key], axis=1)
-            effects[key] = self._fitted({key: np.arange(len(bases[key].ranks))}, penalties[key])
+            effects[key] = self._fitted({key: np.arange(bases[key].size)}, penalties[key])
         self.found += effects.values()
 
     def add_best(self, grids: Sequence[Grid]) -> None:

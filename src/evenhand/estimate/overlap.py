@@ -8,7 +8,7 @@ import numpy as np
 
 from evenhand.arrays import Bools, Floats, Ints, divide, totals
 from evenhand.estimate.fits import Fits
-from evenhand.estimate.smooth import BINNED
+from evenhand.estimate.smooth import bins_of
 from evenhand.table.cases import GROUP, OUTCOME
 
 _LEAST_CAP = 20
@@ -40,7 +40,7 @@ class Arms:
     @cached_property
     def bins(self) -> dict[str, Ints]:
         covariates = (key for key in self.given if key not in (GROUP, OUTCOME))
-        return {key: self.fits.cases[BINNED + key].astype(np.int64) for key in covariates}
+        return {key: bins_of(self.fits.cases, key) for key in covariates}
 
     @cached_property
     def one_person(self) -> Floats:
@@ -61,7 +61,7 @@ class Arms:
         alone, found = surprise**2 @ cases.weight_squares, {}
         for key, bins in self.bins.items():
             basis = self.fits.prepare.bases[key]
-            near = bins if basis.edges is None else bins * _RANGES // basis.main.shape[1]
+            near = bins if basis.edges is None else bins * _RANGES // basis.size
             # A cluster's key is a hash, so this is one too.
             unit = np.unique(cases.cluster + near, return_inverse=True)[1]
             together = [(totals(unit, row * cases.weight) ** 2).sum() for row in surprise]
@@ -92,7 +92,7 @@ def find_voids(arms: Arms) -> Mapping[str, Bools]:
     for key, bins in arms.bins.items():
         basis = fits.prepare.bases[key]
         could, are = (
-            np.array([totals(bins, row * fits.cases.people, basis.main.shape[1]) for row in rows])
+            np.array([totals(bins, row * fits.cases.people, basis.size) for row in rows])
             for rows in (arms.could * fits.scale, arms.are)
         )
         each = zip(*np.broadcast_arrays(could, are / arms.clumping[key][:, None]), strict=True)
@@ -100,7 +100,7 @@ def find_voids(arms: Arms) -> Mapping[str, Bools]:
         if basis.edges is None and _mostly_thin(totals(bins, fits.cases.people)):
             void = are == 0
         if void.any():
-            voids[BINNED + key] = void
+            voids[key] = void
     return voids
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from evenhand.arrays import Bools, Floats, Ints, divide, totals
 from evenhand.estimate.basis import BINS
 from evenhand.estimate.overlap import Arms, too_many_empty
-from evenhand.estimate.smooth import BINNED
+from evenhand.estimate.smooth import bins_of
 from evenhand.table.cases import Cases
 
 MOST_COLUMNS = 8
@@ -33,7 +33,7 @@ class Patch:
     lacking: Bools
 
     def holds(self, cases: Cases) -> Bools:
-        places = (part[cases[BINNED + key].astype(np.int64)] for key, part in self.parts.items())
+        places = (part[bins_of(cases, key)] for key, part in self.parts.items())
         return np.asarray(self.lacking[*places])
 
 

@@ -6,7 +6,7 @@ outside an arm then lies between max(m / G, 1 - G (1 - m)) and min(G m, 1 - (1 -
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Literal
 
 import numpy as np
@@ -139,7 +139,7 @@ def sensitivity(
                 Sensitivity(cause, None, f"{subject} cannot change the verdict on a forecast.")
             )
             continue
-        exposure = partial(Exposure.of, study, fitted, risks, key=key)
+        exposure = cache(partial(Exposure.of, study, fitted, risks, key=key))
         strength = None
         if verdict != "inconclusive":
             strength = exposure(standard.errors).tipping_strength(verdict, standard)

@@ -12,7 +12,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from evenhand.arrays import Floats, one_thread, totals
+from evenhand.arrays import Floats, Ints, one_thread, totals
 from evenhand.estimate.basis import Basis
 from evenhand.estimate.cells import Setting
 from evenhand.estimate.folds import FOLD, FOLDS
@@ -25,6 +25,10 @@ BINNED = "\0bins of "
 """Before a column's key, the key of its bins."""
 
 _ROUNDS = 9
+
+
+def bins_of(cases: Cases, key: str) -> Ints:
+    return cases[BINNED + key].astype(np.int64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +49,7 @@ class Smooth:
         bins = {
             key: np.array([[int(s[key])] for s in settings])
             if key in settings[0]
-            else cases[BINNED + key].astype(np.int64)
+            else bins_of(cases, key)
             for key in {key for term in self.terms for key, _ in term}.union(
                 *(it.grid for it in self.cell_effects)
             )
@@ -75,12 +79,12 @@ def fit_smooth(
 
     The search for terms is most of the work, and is spared where fits `like` this one have done it.
     """
-    bins = {key: cases[BINNED + key].astype(np.int64) for key in bases}
+    bins = {key: bins_of(cases, key) for key in bases}
     starts = np.searchsorted(cases[FOLD], np.arange(FOLDS + 1)).tolist()
     cluster = None if cases.cluster is None else np.unique(cases.cluster, return_inverse=True)[1]
     fit = Logistic(target, weight, heaviness, [slice(*ends) for ends in pairwise(starts)], cluster)
     labels = {
-        key: fit.add_labels(bins[key], len(basis.ranks))
+        key: fit.add_labels(bins[key], basis.size)
         for key, basis in bases.items()
         if basis.many_labels
     }

@@ -80,7 +80,7 @@ class TermSearch:
         values = design(parent, self.bins)[0].astype(np.float64) if parent else np.float64(1)
         score, information = self.fit.score * values, self.fit.curvature * values**2
         for key in keys:
-            bins, count = self.bins[key], self.bases[key].main.shape[1]
+            bins, count = self.bins[key], self.bases[key].size
             yield totals(bins, score, count), totals(bins, information, count)
 
     def _curves(self) -> Iterator[Term]:

@@ -14,6 +14,7 @@ from evenhand.estimate.cells import Setting
 from evenhand.estimate.fits import Chances
 from evenhand.estimate.overlap import Arms, find_voids, refuted_chance, weight_cap
 from evenhand.estimate.patches import Patch, find_patches
+from evenhand.estimate.smooth import bins_of
 from evenhand.estimate.study import Study
 from evenhand.estimate.verification import Verification
 from evenhand.graph.adjustment import Adjustment
@@ -86,7 +87,7 @@ class Weighting:
         reach, member = last.reach * chance, last.member * self.arm(batch, step.key)
         supported = last.supported & (reach > step.floor) & (chance > step.least_chance)
         for key, void in step.voids.items():
-            supported &= ~void[:, batch.cases[key].astype(np.int64)]
+            supported &= ~void[:, bins_of(batch.cases, key)]
         for patch in step.patches:
             supported[patch.arm] &= ~patch.holds(batch.cases)
         arriving = last.weight * supported
