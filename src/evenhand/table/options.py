@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 from evenhand.errors import OptionError
 
+UNDECIDED = "undecided"
+"""The `decimal` of a file that does not show its decimal mark, so that `9,000` is ambiguous."""
+
 
 @dataclass(frozen=True)
 class ReadOptions:
@@ -23,7 +26,7 @@ class ReadOptions:
     """Read labels that differ only in case, spacing or a full stop as one."""
 
     def __post_init__(self) -> None:
-        if self.decimal not in (None, ".", ","):
+        if self.decimal not in (None, ".", ",", UNDECIDED):
             raise OptionError(f"`decimal` must be '.' or ',', not {self.decimal!r:.60}.")
         for name in ("blanks", "categorical"):
             given = getattr(self, name)

@@ -1,8 +1,9 @@
 """A table that has been opened but not read, wherever it is held."""
 
+import dataclasses
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -48,6 +49,8 @@ class Table:
     """Whether that frame is an eager one."""
     separator: str | None = None
     notes: tuple[str, ...] = ()
+    value_labels: Mapping[str, Mapping[str, str]] = dataclasses.field(default_factory=dict)
+    """For a column of codes, the label of each code, which is written as tidy text such as "9"."""
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
