@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from evenhand.results.influence import Sums
+from evenhand.inference.influence import Sums
 
 
 def freedom(sizes, shared):

@@ -4,10 +4,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from evenhand.estimate import independence
-from evenhand.estimate.independence import check_graph, holm
 from evenhand.graph.graph import Graph
 from evenhand.graph.reading import read_graph
+from evenhand.graph_check import testing as independence
+from evenhand.graph_check.testing import check_graph, holm
 from evenhand.table import open_table
 from tests.support.worlds import random_world, world_of
 

@@ -2,8 +2,8 @@ import pytest
 
 from evenhand.api.examples import audit_as_asked, example
 from evenhand.graph.graph import Graph, Question
+from evenhand.inference.evidence import evidence_rows
 from evenhand.model import FactFinder, Model
-from evenhand.results.evidence import evidence_rows
 from tests.model.brute import audit, chance, random_model
 
 

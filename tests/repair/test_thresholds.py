@@ -8,8 +8,8 @@ import pytest
 from evenhand.repairs.applying import decisions
 from evenhand.repairs.search import Search
 from evenhand.repairs.stakes import Stakes
-from evenhand.results.findings import ERRORS
-from evenhand.results.repair import Aim
+from evenhand.schema.audit import ERRORS
+from evenhand.schema.policy import Aim
 from evenhand.table import DECISION, GROUP, Cases, Column
 
 AIMS = [ERRORS[:1], ERRORS[1:], ERRORS]

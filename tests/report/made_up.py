@@ -6,12 +6,12 @@ import numpy as np
 
 from evenhand.graph.facts import read_facts
 from evenhand.graph.graph import Graph, Question
-from evenhand.results import findings as f
-from evenhand.results.principles import PRINCIPLES
-from evenhand.results.rates import Rates
-from evenhand.results.standard import choose_standard
-from evenhand.results.tabulate import by_error, gap_rows, risk_rows
-from evenhand.results.verdict import judge
+from evenhand.inference.principles import PRINCIPLES
+from evenhand.inference.rates import Rates
+from evenhand.inference.standard import choose_standard
+from evenhand.inference.tabulate import by_error, gap_rows, risk_rows
+from evenhand.inference.verdict import judge
+from evenhand.schema import audit as f
 
 QUESTION = Question("race", "guilty", "convicted")
 HOSTILE = ["<script>alert(1)</script>", "[bold red]x[/]", "$a_b$ & $\\frac$", "\x1b[2Jwiped\n"]

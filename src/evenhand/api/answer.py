@@ -10,10 +10,10 @@ from evenhand.estimate.batch import Scorer
 from evenhand.estimate.risks import Solution, columns_for, solve
 from evenhand.estimate.study import Study
 from evenhand.graph.plan import Plan
-from evenhand.results.findings import Gap, Rival, Standard
-from evenhand.results.rates import Rates
-from evenhand.results.tabulate import by_error, find_group, gap_rows
-from evenhand.results.verdict import Judgement, Risks, judge
+from evenhand.inference.rates import Rates
+from evenhand.inference.tabulate import by_error, find_group, gap_rows
+from evenhand.inference.verdict import Judgement, Risks, judge
+from evenhand.schema.audit import Gap, Rival, Standard
 from evenhand.table import DECISION
 
 

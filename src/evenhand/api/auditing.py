@@ -16,7 +16,7 @@ from evenhand.api.result import Audit
 from evenhand.api.table_audit import audit_table
 from evenhand.errors import OptionError, TableError
 from evenhand.model import is_model_source
-from evenhand.results.findings import Findings, Provenance
+from evenhand.schema.audit import Findings, Provenance
 from evenhand.table import Table, open_table
 
 

@@ -9,7 +9,7 @@ from evenhand.api.inquiry import Inquiry
 from evenhand.errors import nearest
 from evenhand.estimate.study import Study
 from evenhand.graph.plan import Plan
-from evenhand.results.findings import Findings
+from evenhand.schema.audit import Findings
 from evenhand.table import DECISION, OUTCOME
 
 NO_ASSUMPTION = (

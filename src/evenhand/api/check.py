@@ -9,16 +9,16 @@ from typing import Any
 
 from evenhand.condition import JOINER, parse_condition
 from evenhand.errors import GraphError, OptionError, unknown
-from evenhand.estimate.independence import check_graph, untested
 from evenhand.graph.adjustment import Adjustment
 from evenhand.graph.graph import Graph, Question
 from evenhand.graph.identify import Hedge, remedy
 from evenhand.graph.plan import Plan, make_plan
 from evenhand.graph.reading import read_graph
+from evenhand.graph_check.testing import check_graph, untested
+from evenhand.inference.standard import choose_standard
 from evenhand.report.check import CheckFindings, check_summary
-from evenhand.report.serial import field_names, plain
-from evenhand.results.findings import Identification
-from evenhand.results.standard import choose_standard
+from evenhand.schema.audit import Identification
+from evenhand.schema.saving import field_names, plain
 from evenhand.table import ReadOptions, open_table
 
 

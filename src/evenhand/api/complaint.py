@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from evenhand.errors import OptionError, listed
+from evenhand.inference.standard import choose_standard
+from evenhand.inference.tabulate import find_group
 from evenhand.model.counterfactuals import (
     SHARED_DRAW,
     Change,
@@ -16,9 +18,7 @@ from evenhand.model.simulation import DRAWS, Simulation
 from evenhand.model.trial import put_to
 from evenhand.report.numbers import Numbers
 from evenhand.report.text import Cell, Table, screen_width, series, text_table, wrap
-from evenhand.results.findings import Basis
-from evenhand.results.standard import choose_standard
-from evenhand.results.tabulate import find_group
+from evenhand.schema.audit import Basis
 
 
 @dataclass(frozen=True, repr=False)

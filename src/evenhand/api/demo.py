@@ -6,7 +6,7 @@ from evenhand.api.auditing import audit
 from evenhand.api.examples import DEMO, audit_as_asked, example, own_question
 from evenhand.api.result import Audit
 from evenhand.report.numbers import Numbers
-from evenhand.results.findings import ERRORS
+from evenhand.schema.audit import ERRORS
 
 ROWS = 20_000
 

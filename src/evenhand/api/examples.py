@@ -10,7 +10,7 @@ from evenhand.model import YAML_SUFFIXES, model_suffix
 from evenhand.model.about import DefaultQuestion
 from evenhand.model.model import Model
 from evenhand.model.yaml_file import read_yaml
-from evenhand.results.findings import Findings
+from evenhand.schema.audit import Findings
 
 CASES = (
     "hedden-rooms",

@@ -1,13 +1,13 @@
 """The paper's cases as text for a terminal."""
 
 from evenhand.api.examples import CASES, audit_as_asked, example
+from evenhand.inference.principles import PRINCIPLES
 from evenhand.model.model import Model
 from evenhand.report import explaining, words
 from evenhand.report.numbers import Numbers
 from evenhand.report.terminal import summary
 from evenhand.report.text import Table, screen_width, text_table, wrap
-from evenhand.results.findings import Findings
-from evenhand.results.principles import PRINCIPLES
+from evenhand.schema.audit import Findings
 
 _HEADS = ("Parity", "Counterf.", "Paths", "Diagnostic", "Causal EP")
 _MARKS = {"satisfied": "satisfied", "violated": "VIOLATED", "inconclusive": "inconclusive"}

@@ -6,22 +6,22 @@ from dataclasses import replace
 import numpy as np
 
 from evenhand.api.request import Request
-from evenhand.model import evidence
-from evenhand.model.counterfactuals import SHARED_DRAW, compute_flips, counterfactual_fairness
-from evenhand.model.model import Model
-from evenhand.model.risks import Channels, compute_channels, compute_side, even, largest_group
-from evenhand.model.simulation import DRAWS, Simulation
-from evenhand.model.trial import Trial, put_to
-from evenhand.results.findings import Findings, Identification, Standard, Subject
-from evenhand.results.principles import (
+from evenhand.inference.principles import (
     Ruling,
     diagnostic_fairness,
     paper_case,
     path_specific_fairness,
     tabulate_rulings,
 )
-from evenhand.results.tabulate import by_error, find_group, gap_rows, pieces_by_error, risk_rows
-from evenhand.results.verdict import Judgement, Risks, deciding_pair, judge
+from evenhand.inference.tabulate import by_error, find_group, gap_rows, pieces_by_error, risk_rows
+from evenhand.inference.verdict import Judgement, Risks, deciding_pair, judge
+from evenhand.model import evidence
+from evenhand.model.counterfactuals import SHARED_DRAW, compute_flips, counterfactual_fairness
+from evenhand.model.model import Model
+from evenhand.model.risks import Channels, compute_channels, compute_side, even, largest_group
+from evenhand.model.simulation import DRAWS, Simulation
+from evenhand.model.trial import Trial, put_to
+from evenhand.schema.audit import Findings, Identification, Standard, Subject
 
 
 def audit_model(

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator, Mapping
 from pathlib import PurePath
 
-from evenhand.results.findings import Provenance
+from evenhand.schema.audit import Provenance
 
 _LIBRARIES = ("evenhand", "numpy", "scipy", "polars", "narwhals", "networkx")
 

@@ -18,7 +18,7 @@ from evenhand.api.request import Request
 from evenhand.errors import LimitError, OptionError, unknown
 from evenhand.model import is_model_source
 from evenhand.repairs.search import Search
-from evenhand.results.repair import Aim
+from evenhand.schema.policy import Aim
 from evenhand.table import open_table
 
 if TYPE_CHECKING:

@@ -13,9 +13,9 @@ from evenhand.errors import FileError, OptionError, TableError, listed, unknown
 from evenhand.files import PathLike, check_destination, read_text, write_text
 from evenhand.repairs.applying import expression
 from evenhand.report.repair import summary
-from evenhand.report.serial import check_format, plain
-from evenhand.results.findings import ERRORS, Verdict
-from evenhand.results.repair import EVERYONE, Account, Rule
+from evenhand.schema.audit import ERRORS, Verdict
+from evenhand.schema.policy import EVERYONE, Account, Rule
+from evenhand.schema.saving import check_format, plain
 from evenhand.table import ReadOptions, Table, decide, open_table, with_column, write_with_column
 
 FORMAT = 1

@@ -9,18 +9,18 @@ from evenhand.api.inquiry import Inquiry
 from evenhand.arrays import Floats
 from evenhand.errors import OptionError, RepairError, listed, unknown
 from evenhand.estimate.batch import Batch
-from evenhand.estimate.cells import well_filled
 from evenhand.estimate.risks import adjusts_for_blank_outcomes, columns_for
 from evenhand.estimate.study import Study
 from evenhand.graph.adjustment import Adjustment
 from evenhand.graph.graph import Graph, offspring
 from evenhand.graph.identify import Hedge
 from evenhand.graph.plan import Plan, make_plan
+from evenhand.learners.cells import well_filled
 from evenhand.repairs.grid import load_on_grid
 from evenhand.repairs.rows import decidable, decided
 from evenhand.repairs.search import Search
 from evenhand.repairs.stakes import Stakes, Weigher
-from evenhand.results.repair import Rule, sign_of
+from evenhand.schema.policy import Rule, sign_of
 from evenhand.table import DECISION, GROUP, OUTCOME, Cases, Dataset, Layout, load
 from evenhand.table.merging import merge
 

@@ -12,14 +12,14 @@ from evenhand.arrays import Bools
 from evenhand.estimate.risks import solve
 from evenhand.estimate.study import Study
 from evenhand.graph.plan import Plan
+from evenhand.inference.rates import Rates
+from evenhand.inference.tabulate import by_error, number, risk_rows
 from evenhand.repairs.applying import decisions
 from evenhand.repairs.rows import split
 from evenhand.repairs.search import Found
 from evenhand.repairs.stakes import Stakes
 from evenhand.report.repair import rule_in_short
-from evenhand.results.rates import Rates
-from evenhand.results.repair import Account, Aim, Alternative, Change, Performance, Rule, Tradeoff
-from evenhand.results.tabulate import by_error, number, risk_rows
+from evenhand.schema.policy import Account, Aim, Alternative, Change, Performance, Rule, Tradeoff
 
 ALLOWED_GAPS = (0.0, 0.01, 0.02, 0.05, 0.1, 0.2, 1.0)
 MOST_LEVEL_SHIFT = 0.15

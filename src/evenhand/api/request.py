@@ -5,8 +5,8 @@ from dataclasses import dataclass, fields
 from evenhand.condition import JOINER
 from evenhand.errors import OptionError
 from evenhand.graph.graph import Arrow
-from evenhand.results.findings import Standard
-from evenhand.results.standard import choose_standard
+from evenhand.inference.standard import choose_standard
+from evenhand.schema.audit import Standard
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from evenhand.errors import OptionError
 from evenhand.files import PathLike, check_destination, write_text
-from evenhand.report.serial import field_names, read_findings, to_plain
 from evenhand.report.terminal import summary
-from evenhand.results.findings import Findings
+from evenhand.schema.audit import Findings
+from evenhand.schema.saving import field_names, read_findings, to_plain
 
 if TYPE_CHECKING:
     import polars as pl

@@ -13,7 +13,7 @@ from evenhand.graph.graph import Graph
 from evenhand.graph.plan import Plan
 from evenhand.graph.roles import Roles
 from evenhand.progress import track
-from evenhand.results.findings import Error, Rival, Rivals
+from evenhand.schema.audit import Error, Rival, Rivals
 
 MAX_GRAPHS = 64
 MOST_SWAPS = 20

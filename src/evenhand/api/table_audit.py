@@ -18,11 +18,11 @@ from evenhand.estimate.sequential import read_rates
 from evenhand.estimate.study import Study
 from evenhand.graph.adjustment import Adjustment
 from evenhand.graph.plan import Plan
-from evenhand.results.evidence import evidence_rows
-from evenhand.results.findings import ERRORS, Findings, Identification, Rows, Sensitivity, Subject
-from evenhand.results.principles import paper_case, tabulate_rulings
-from evenhand.results.tabulate import gap_rows, pieces_by_error, risk_rows
-from evenhand.results.verdict import Risks
+from evenhand.inference.evidence import evidence_rows
+from evenhand.inference.principles import paper_case, tabulate_rulings
+from evenhand.inference.tabulate import gap_rows, pieces_by_error, risk_rows
+from evenhand.inference.verdict import Risks
+from evenhand.schema.audit import ERRORS, Findings, Identification, Rows, Sensitivity, Subject
 
 _ROWS_READ_FOR_PARTS = 1_000_000
 
@@ -58,7 +58,9 @@ def audit_table(inquiry: Inquiry) -> Findings:
             dataset.groups[reference],
         ),
         standard=standard,
-        rows=Rows(**{field.name: getattr(dataset.tally, field.name) for field in fields(Rows)}),
+        rows=Rows(
+            **{field.name: getattr(dataset.tally, field.name, None) for field in fields(Rows)}
+        ),
         risks=risk_rows(dataset.groups, None, seen, standard.level),
         gaps=gap_rows(dataset.groups, reference, None, seen, standard.level),
         verdicts=dict.fromkeys(ERRORS, "inconclusive"),

@@ -16,8 +16,8 @@ from evenhand.estimate.channels import (
 from evenhand.estimate.parts import read_parts
 from evenhand.graph.channels import find_channels
 from evenhand.graph.plan import Plan
-from evenhand.results.findings import GraphCheck
-from evenhand.results.tabulate import Piece
+from evenhand.inference.tabulate import Piece
+from evenhand.schema.audit import GraphCheck
 
 ByOutcome = Sequence[Mapping[str, Piece]]
 
@@ -69,7 +69,7 @@ def gap_channels(
 
 def check_against_data(inquiry: Inquiry) -> GraphCheck | None:
     """Roles allow every arrow, so they imply nothing that could be tested."""
-    from evenhand.estimate.independence import check_graph
+    from evenhand.graph_check.testing import check_graph
 
     design, request = inquiry.design, inquiry.request
     if design.roles:

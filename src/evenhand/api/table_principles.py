@@ -5,15 +5,15 @@ from dataclasses import replace
 
 from evenhand.api.answer import Answer
 from evenhand.api.inquiry import Inquiry
-from evenhand.results.findings import ERRORS
-from evenhand.results.principles import (
+from evenhand.inference.principles import (
     PRINCIPLES,
     Ruling,
     diagnostic_fairness,
     path_specific_fairness,
 )
-from evenhand.results.rates import Rates
-from evenhand.results.verdict import Risks, is_sure, judge
+from evenhand.inference.rates import Rates
+from evenhand.inference.verdict import Risks, is_sure, judge
+from evenhand.schema.audit import ERRORS
 
 
 def rule_on_table(

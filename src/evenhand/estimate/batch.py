@@ -9,9 +9,9 @@ from typing import Any, ParamSpec, TypeVar, cast
 import numpy as np
 
 from evenhand.arrays import Floats, indicator
-from evenhand.estimate.cells import Setting
-from evenhand.estimate.fits import Chances, Regression
-from evenhand.results.influence import Scores, Sums
+from evenhand.inference.influence import Scores, Sums
+from evenhand.learners.cells import Setting
+from evenhand.learners.fitter import Probabilities, Regression
 from evenhand.table.cases import GROUP, Cases
 
 Arguments = ParamSpec("Arguments")
@@ -39,7 +39,7 @@ class Batch:
     def predict(self, regression: Regression, settings: Sequence[Setting] = ({},)) -> Floats:
         return self.once((regression, repr(settings)), regression, self.cases, settings)
 
-    def chances(self, chances: Chances, setting: Setting) -> Floats:
+    def chances(self, chances: Probabilities, setting: Setting) -> Floats:
         return self.once((chances, repr(setting)), chances, self.cases, setting)
 
     def members(self, groups: int) -> Floats:

@@ -18,7 +18,7 @@ from evenhand.graph.adjustment import Adjustment
 from evenhand.graph.formula import Formula
 from evenhand.graph.graph import Question
 from evenhand.graph.plan import Plan, Route, find_route
-from evenhand.results.rates import Rates
+from evenhand.inference.rates import Rates
 from evenhand.table.cases import Column
 
 _EVENT = "\0event"

@@ -10,15 +10,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from evenhand.arrays import Floats, divide
-from evenhand.estimate.fits import Regression
 from evenhand.estimate.overlap import weight_cap
 from evenhand.estimate.study import Study
 from evenhand.estimate.weighting import fit_weighting
 from evenhand.graph.channels import Chain, Channels
+from evenhand.inference.influence import Sums
+from evenhand.inference.shapley import shapley_weights
+from evenhand.inference.tabulate import Piece
+from evenhand.learners.fitter import Regression
 from evenhand.progress import track
-from evenhand.results.influence import Sums
-from evenhand.results.shapley import shapley_weights
-from evenhand.results.tabulate import Piece
 from evenhand.table.cases import DECISION, GROUP, OUTCOME
 
 MOST_EXACT_CHANNELS = 6
@@ -93,6 +93,7 @@ class EdgeFormula:
                 (*self._history(place), *causes),
                 study.verification.factor(study.batch) if OUTCOME in causes else 1.0,
                 like=[self._regression(place, each) for each in unmixed],
+                learner=study.learner,
             )
 
         return study.batch.once((self.chain, place, later, self._matters(place + 1)), fit)
@@ -118,7 +119,7 @@ class EdgeFormula:
 
     def _floor(self, place: int, group: int) -> float:
         fits = self.study.fits
-        if fits.counted((*self._history(place), *self._causes(place))):
+        if fits.is_counted((*self._history(place), *self._causes(place))):
             return 0.0
         member = self.study.batch.members(self.study.groups)[group]
         return float(self._mean(member) / weight_cap(member @ fits.cases.people))

@@ -23,8 +23,8 @@ from evenhand.estimate.formula_values import (
 )
 from evenhand.graph.formula import Formula
 from evenhand.graph.graph import Question
-from evenhand.results.influence import Sums
-from evenhand.results.rates import Rates
+from evenhand.inference.influence import Sums
+from evenhand.inference.rates import Rates
 from evenhand.table.cases import Cases
 from evenhand.table.merging import merge
 

@@ -10,11 +10,11 @@ from evenhand.arrays import Floats, divide, indicator
 from evenhand.condition import JOINER
 from evenhand.estimate.batch import Batch
 from evenhand.estimate.verification import Verification
-from evenhand.results.findings import Observed, Share
-from evenhand.results.influence import Scores, Sums
-from evenhand.results.rates import Rates
-from evenhand.results.tabulate import by_error
-from evenhand.results.verdict import Risks
+from evenhand.inference.influence import Scores, Sums
+from evenhand.inference.rates import Rates
+from evenhand.inference.tabulate import by_error
+from evenhand.inference.verdict import Risks
+from evenhand.schema.audit import Observed, Share
 from evenhand.table.cases import DECISION, OUTCOME
 from evenhand.table.dataset import Dataset
 

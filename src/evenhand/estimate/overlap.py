@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from evenhand.arrays import Bools, Floats, Ints, divide, totals
-from evenhand.estimate.fits import Fits
-from evenhand.estimate.smooth import bins_of
+from evenhand.learners.fitter import Fitter
+from evenhand.learners.smooth import bins_of
 from evenhand.table.cases import GROUP, OUTCOME
 
 _LEAST_CAP = 20
@@ -28,7 +28,7 @@ def weight_cap(people: Floats) -> Floats:
 class Arms:
     """One intervention's arms, a row each: the fitted chance, who could be in it, and who is."""
 
-    fits: Fits
+    fits: Fitter
     given: Sequence[str]
     chance: Floats
     could: Floats

@@ -9,9 +9,9 @@ from evenhand.estimate.sequential import Event, Sequential, fit_sequential
 from evenhand.estimate.study import Study
 from evenhand.graph.adjustment import Adjustment, find_adjustment
 from evenhand.graph.plan import Plan
-from evenhand.results.influence import Scores, Sums
-from evenhand.results.rates import Rates
-from evenhand.results.tabulate import Piece, split_seen_gap
+from evenhand.inference.influence import Scores, Sums
+from evenhand.inference.rates import Rates
+from evenhand.inference.tabulate import Piece, split_seen_gap
 
 _BOTH = "\0decision and outcome"
 _MOST_WITHOUT_OVERLAP = 0.25

@@ -12,9 +12,9 @@ from itertools import combinations
 import numpy as np
 
 from evenhand.arrays import Bools, Floats, Ints, divide, totals
-from evenhand.estimate.basis import BINS
 from evenhand.estimate.overlap import Arms, too_many_empty
-from evenhand.estimate.smooth import bins_of
+from evenhand.learners.basis import BINS
+from evenhand.learners.smooth import bins_of
 from evenhand.table.cases import Cases
 
 MOST_COLUMNS = 8

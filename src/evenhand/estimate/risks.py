@@ -13,12 +13,12 @@ from evenhand.graph.adjustment import Adjustment
 from evenhand.graph.formula import Formula
 from evenhand.graph.identify import Hedge, remedy
 from evenhand.graph.plan import Plan
+from evenhand.inference.influence import Sums
+from evenhand.inference.rates import Rates
+from evenhand.inference.tabulate import by_error
+from evenhand.inference.verdict import Risks
 from evenhand.progress import track
-from evenhand.results.findings import Identification
-from evenhand.results.influence import Sums
-from evenhand.results.rates import Rates
-from evenhand.results.tabulate import by_error
-from evenhand.results.verdict import Risks
+from evenhand.schema.audit import Identification
 from evenhand.table.cases import OUTCOME
 from evenhand.table.groups import MAX_GROUPS
 
@@ -103,7 +103,7 @@ def _adjusted(
     )
     totals = study.total({y: [fitted[y], *alongside[y]] for y in (0, 1)})
     sums = (totals[0], totals[1])
-    counted = study.fits.counted(study.keys(route.variables))
+    counted = study.fits.is_counted(study.keys(route.variables))
     return Solution(
         replace(identification, estimator="counted" if counted else "learned"),
         tuple(read_rates(each, study.groups) for each in sums),

@@ -12,12 +12,14 @@ from typing import Literal
 import numpy as np
 
 from evenhand.arrays import Floats, divide, totals
-from evenhand.estimate.fits import Chances, Fits
 from evenhand.estimate.sequential import Sequential
 from evenhand.estimate.study import Study
 from evenhand.estimate.weighting import Step
+from evenhand.inference.rates import Rates, smoothed
+from evenhand.inference.verdict import Risks, is_sure
+from evenhand.learners.fitter import Fitter, Probabilities
 from evenhand.progress import track
-from evenhand.results.findings import (
+from evenhand.schema.audit import (
     ERRORS,
     Error,
     Sensitivity,
@@ -25,8 +27,6 @@ from evenhand.results.findings import (
     Standard,
     Verdict,
 )
-from evenhand.results.rates import Rates, smoothed
-from evenhand.results.verdict import Risks, is_sure
 from evenhand.table.cases import GROUP, OUTCOME
 from evenhand.table.merging import merge
 
@@ -178,20 +178,20 @@ def _measured_strengths(study: Study, step: Step) -> dict[str, float]:
     cases = replace(cases, columns=columns).reweighted(study.fits.scale * weighted)
     if not covariates or not cases.weight.any():
         return {}
-    fits = Fits(merge([cases.take(cases.weight > 0)]), seed=study.fits.seed, counting=False)
+    fits = Fitter(merge([cases.take(cases.weight > 0)]), seed=study.fits.seed, counting=False)
     value = fits.cases[step.key].astype(int)
 
-    def log_odds(fitted: Chances) -> Floats:
+    def log_odds(fitted: Probabilities) -> Floats:
         chances = fitted(fits.cases, {})
         own = np.clip(chances[value, np.arange(len(value))], 1e-3, 1 - 1e-3)
         odds: Floats = np.log(own / (1 - own))
         return odds
 
-    with_all = fits.chances(step.key, step.given)
+    with_all = fits.probabilities(step.key, step.given)
     full, strengths = log_odds(with_all), {}
     for covariate in track(covariates, "Weighing the covariates"):
         others = [key for key in step.given if key != covariate]
-        change = np.abs(full - log_odds(fits.chances(step.key, others, like=with_all)))
+        change = np.abs(full - log_odds(fits.probabilities(step.key, others, like=with_all)))
         most = np.quantile(change, 0.95, weights=fits.weight, method="inverted_cdf")
         strengths[covariate] = float(np.exp(most))
     return strengths

@@ -11,14 +11,14 @@ import numpy as np
 
 from evenhand.arrays import Floats, divide
 from evenhand.estimate.batch import Batch
-from evenhand.estimate.cells import CellMeans, Setting
-from evenhand.estimate.fits import Fits, Regression
 from evenhand.estimate.study import Study
 from evenhand.estimate.verification import AS_RECORDED, Verification
 from evenhand.estimate.weighting import Step, Weighting, fit_weighting
 from evenhand.graph.adjustment import Adjustment
-from evenhand.results.influence import Scores, Sums
-from evenhand.results.rates import Rates, smoothed
+from evenhand.inference.influence import Scores, Sums
+from evenhand.inference.rates import Rates, smoothed
+from evenhand.learners.cells import CellMeans, Setting
+from evenhand.learners.fitter import Regression
 from evenhand.table.cases import DECISION, GROUP, OUTCOME
 
 
@@ -138,16 +138,18 @@ def fit_sequential(
         verified = step.key == OUTCOME or bool(step.setting) or weighted_event
         factor = study.verification.factor(batch) if verified else 1.0
         same = (event, given, verified, *regressions, outcome if regressions else None)
-        fitted = batch.once(same, _fit_each, study.fits, targets, given, factor)
+        fitted = batch.once(same, _fit_each, study, targets, given, factor)
         regressions.insert(0, fitted)
         targets = _expect(batch, weighting, step, fitted)
     return Sequential(weighting, event, tuple(regressions))
 
 
 def _fit_each(
-    fits: Fits, targets: Floats, given: tuple[str, ...], factor: Floats | float
+    study: Study, targets: Floats, given: tuple[str, ...], factor: Floats | float
 ) -> tuple[Regression, ...]:
-    return tuple(fits.mean(target, given, factor) for target in targets)
+    return tuple(
+        study.fits.mean(target, given, factor, learner=study.learner) for target in targets
+    )
 
 
 def read_rates(sums: Sums, groups: int) -> Rates:

@@ -8,13 +8,13 @@ import numpy as np
 
 from evenhand.arrays import divide, one_thread
 from evenhand.estimate.batch import Batch, Scorer, Totals, total
-from evenhand.estimate.cells import Cells
-from evenhand.estimate.fits import Chances, Fits
 from evenhand.estimate.verification import AS_RECORDED, Verification
 from evenhand.graph.adjustment import Adjustment
 from evenhand.graph.graph import Question
 from evenhand.graph.plan import Route
-from evenhand.results.influence import Sums
+from evenhand.inference.influence import Sums
+from evenhand.learners.cells import Cells
+from evenhand.learners.fitter import Fitter, Probabilities
 from evenhand.table.cases import DECISION, GROUP, OUTCOME, Cases
 from evenhand.table.dataset import Dataset
 
@@ -24,7 +24,8 @@ MOST_UNVERIFIABLE = 0.05
 class Study:
     def __init__(self, dataset: Dataset, question: Question, learner: object, seed: int) -> None:
         self.dataset, self.question, self.groups = dataset, question, len(dataset.groups)
-        self.fits = Fits(dataset.cases, learner, seed, dataset.kept_by_group())
+        self.learner = learner
+        self.fits = Fitter(dataset.cases, seed, dataset.kept_by_group(), counting=learner is None)
         self.batch = Batch(self.fits.cases)
         self._waiting: dict[Hashable, Sequence[Scorer]] = {}
         self._summed: dict[Hashable, Sums] = {}
@@ -53,7 +54,7 @@ class Study:
         if OUTCOME not in self.dataset.cases.columns or not self.dataset.tally.blank_outcome:
             return AS_RECORDED
         return Verification.fit(
-            self.fits, [key for key in self.dataset.cases.columns if key != OUTCOME]
+            self.fits, [key for key in self.dataset.cases.columns if key != OUTCOME], self.learner
         )
 
     @cached_property
@@ -65,12 +66,15 @@ class Study:
         whole_side = any(never[decision == side].all() for side in np.unique(decision))
         return bool(whole_side or np.average(never, weights=self.fits.weight) > MOST_UNVERIFIABLE)
 
-    def chances(self, key: str, given: Sequence[str], verified: bool) -> Chances:
+    def chances(self, key: str, given: Sequence[str], verified: bool) -> Probabilities:
         """The chances of each group or outcome. `verified` weights for blank outcomes."""
         return self.batch.once(
             (key, tuple(given), verified),
-            lambda: self.fits.chances(
-                key, given, self.verification.factor(self.batch) if verified else 1.0
+            lambda: self.fits.probabilities(
+                key,
+                given,
+                self.verification.factor(self.batch) if verified else 1.0,
+                learner=self.learner,
             ),
         )
 
@@ -128,4 +132,4 @@ class Study:
         return self._on(replace(dataset, cases=cases))
 
     def _on(self, dataset: Dataset) -> "Study":
-        return Study(dataset, self.question, self.fits.learner, self.fits.seed)
+        return Study(dataset, self.question, self.learner, self.fits.seed)

@@ -7,8 +7,8 @@ import numpy as np
 
 from evenhand.arrays import Bools, Floats, divide, indicator
 from evenhand.estimate.batch import Batch
-from evenhand.estimate.cells import Cells
-from evenhand.estimate.fits import Fits, Regression
+from evenhand.learners.cells import Cells
+from evenhand.learners.fitter import Fitter, Regression
 from evenhand.table.cases import DECISION, GROUP, OUTCOME
 from evenhand.table.merging import merge
 
@@ -28,20 +28,20 @@ class Verification:
     """The effective number of people who were verified in each of the `cells`."""
 
     @staticmethod
-    def fit(fits: Fits, given: Sequence[str]) -> "Verification":
+    def fit(fits: Fitter, given: Sequence[str], learner: object) -> "Verification":
         outcome = fits.cases[OUTCOME]
         recorded = indicator(~np.isnan(outcome))
         decision = fits.cases[DECISION].astype(int)
         usual = divide(
             np.bincount(decision, fits.weight * recorded, 2), np.bincount(decision, fits.weight, 2)
         )
-        floor = np.zeros(2) if fits.counted(given) else usual / _RARER_THAN_USUAL
+        floor = np.zeros(2) if fits.is_counted(given) else usual / _RARER_THAN_USUAL
         fitted = Verification(
-            fits.mean(recorded, given),
-            fits.mean(np.nan_to_num(outcome), given, factor=recorded),
+            fits.mean(recorded, given, learner=learner),
+            fits.mean(np.nan_to_num(outcome), given, factor=recorded, learner=learner),
             np.where(usual > 0, floor, 1.0),
         )
-        cells, index = Cells.of(fits.cases, given if fits.counted(given) else (GROUP, DECISION))
+        cells, index = Cells.of(fits.cases, given if fits.is_counted(given) else (GROUP, DECISION))
         factor = fitted.factor(Batch(fits.cases))
         weight, squares = (
             np.bincount(index, amount * fits.scale, cells.count + 1)

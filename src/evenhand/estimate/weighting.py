@@ -10,14 +10,14 @@ import numpy as np
 
 from evenhand.arrays import Bools, Floats, divide
 from evenhand.estimate.batch import Batch
-from evenhand.estimate.cells import Setting
-from evenhand.estimate.fits import Chances
 from evenhand.estimate.overlap import Arms, find_voids, refuted_chance, weight_cap
 from evenhand.estimate.patches import Patch, find_patches
-from evenhand.estimate.smooth import bins_of
 from evenhand.estimate.study import Study
 from evenhand.estimate.verification import Verification
 from evenhand.graph.adjustment import Adjustment
+from evenhand.learners.cells import Setting
+from evenhand.learners.fitter import Probabilities
+from evenhand.learners.smooth import bins_of
 from evenhand.table.cases import GROUP, OUTCOME
 
 
@@ -29,7 +29,7 @@ class Step:
     given: tuple[str, ...]
     setting: Setting
     """The outcome, if an earlier step has set it."""
-    chances: Chances
+    chances: Probabilities
     people: Floats
     """The number of people in each arm."""
     floor: Floats

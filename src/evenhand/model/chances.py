@@ -10,12 +10,12 @@ import numpy as np
 
 from evenhand.arrays import Floats
 from evenhand.errors import LimitError
+from evenhand.inference.influence import Estimate, Sums
 from evenhand.model.elimination import IntractableError
 from evenhand.model.exact import exact_chance, exact_joint
 from evenhand.model.node import MAX_TABLE_CELLS, Nodes
 from evenhand.model.simulation import Batch, Simulation, batches
 from evenhand.model.worlds import Event, World
-from evenhand.results.influence import Estimate, Sums
 
 JOINT_DRAWS = 1_000_000
 

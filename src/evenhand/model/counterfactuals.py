@@ -8,15 +8,15 @@ import numpy as np
 
 from evenhand.condition import as_number, parse_condition
 from evenhand.errors import OptionError, listed
+from evenhand.inference.principles import Ruling
+from evenhand.inference.rates import Rates
+from evenhand.inference.standard import EXACT_TOLERANCE
 from evenhand.model.chances import Block, chances, chances_of
 from evenhand.model.node import Nodes, among, find_node, find_state, settle
 from evenhand.model.simulation import Simulation
 from evenhand.model.trial import Trial
 from evenhand.model.worlds import ACTUAL, Claim, Event, Setting
-from evenhand.results.findings import Flip, Share
-from evenhand.results.principles import Ruling
-from evenhand.results.rates import Rates
-from evenhand.results.standard import EXACT_TOLERANCE
+from evenhand.schema.audit import Flip, Share
 
 LEAST_SIMULATED_PEOPLE = 100
 SHARED_DRAW = (

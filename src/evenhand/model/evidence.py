@@ -9,6 +9,8 @@ import numpy as np
 from evenhand.arrays import divide
 from evenhand.condition import Condition
 from evenhand.errors import LimitError, ModelError
+from evenhand.inference.evidence import evidence_rows
+from evenhand.inference.tabulate import number
 from evenhand.model.chances import Block, chances, chances_of, joint_or_simulated
 from evenhand.model.fact_finder import FactFinder
 from evenhand.model.node import Mechanism, Node, Nodes, Test, among, ancestors, settle
@@ -17,9 +19,7 @@ from evenhand.model.simulation import Simulation, batches
 from evenhand.model.trial import Trial, holding
 from evenhand.model.worlds import ACTUAL, Claim
 from evenhand.progress import track
-from evenhand.results.evidence import evidence_rows
-from evenhand.results.findings import Evidence
-from evenhand.results.tabulate import number
+from evenhand.schema.audit import Evidence
 
 
 def assumption(decider: Mechanism | None) -> str:

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from evenhand.graph.facts import channels_of
+from evenhand.inference.influence import Estimate
+from evenhand.inference.rates import Rates, quantile
+from evenhand.inference.shapley import shapley_weights
+from evenhand.inference.tabulate import Piece, split_seen_gap
 from evenhand.model.chances import Block, Chances, chances, chances_of, joint_or_simulated
 from evenhand.model.simulation import Simulation
 from evenhand.model.trial import Trial, holding
 from evenhand.model.worlds import ACTUAL, Event, Setting, World
 from evenhand.progress import track
-from evenhand.results.influence import Estimate
-from evenhand.results.rates import Rates, quantile
-from evenhand.results.shapley import shapley_weights
-from evenhand.results.tabulate import Piece, split_seen_gap
 
 MOST_EXACT_CHANNELS = 6
 

@@ -10,7 +10,7 @@ import numpy as np
 from evenhand.arrays import Bools, Floats
 from evenhand.condition import JOINER
 from evenhand.errors import RepairError, listed
-from evenhand.results.repair import EVERYONE, Rule
+from evenhand.schema.policy import EVERYONE, Rule
 from evenhand.table import GROUP, Cases, Table, find_rows
 
 

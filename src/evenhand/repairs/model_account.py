@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from evenhand.results.findings import Error
+from evenhand.schema.audit import Error
 
 MOST_LINES = 24
 

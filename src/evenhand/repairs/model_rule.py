@@ -13,6 +13,7 @@ from evenhand.arrays import Floats
 from evenhand.errors import LimitError, OptionError, RepairError, listed
 from evenhand.files import PathLike
 from evenhand.graph.graph import offspring
+from evenhand.inference.standard import choose_standard
 from evenhand.model.about import About
 from evenhand.model.chances import JOINT_DRAWS, Block, chances_of, joint_or_simulated
 from evenhand.model.model import Model
@@ -23,8 +24,7 @@ from evenhand.model.trial import Trial, holding, put_to
 from evenhand.model.worlds import World
 from evenhand.repairs.model_account import Account, Performance, Weight
 from evenhand.repairs.model_program import Program
-from evenhand.results.findings import ERRORS
-from evenhand.results.standard import choose_standard
+from evenhand.schema.audit import ERRORS
 
 MAX_RULE_CELLS = 20_000
 

@@ -12,11 +12,11 @@ import numpy as np
 
 from evenhand.arrays import Floats, Ints, divide, one_thread
 from evenhand.errors import LimitError, RepairError
-from evenhand.estimate.logistic import logistic
+from evenhand.learners.logistic import logistic
 from evenhand.repairs.applying import total_of
 from evenhand.repairs.stakes import Stakes
 from evenhand.repairs.sweep import Cuts, Rules, Sweep
-from evenhand.results.repair import EVERYONE, Aim, Direction, Rule, sign_of
+from evenhand.schema.policy import EVERYONE, Aim, Direction, Rule, sign_of
 
 MAX_TERMS = 60
 LEAST_SHARE_SAVED = 0.1

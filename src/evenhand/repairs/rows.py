@@ -7,7 +7,7 @@ import numpy as np
 
 from evenhand.arrays import Bools, Floats
 from evenhand.repairs.applying import decisions
-from evenhand.results.repair import Rule
+from evenhand.schema.policy import Rule
 from evenhand.table import DECISION, Cases, Column
 from evenhand.table.codebook import SIDES
 

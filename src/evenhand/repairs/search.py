@@ -13,7 +13,7 @@ from evenhand.repairs.reweighing import choose, reweigh
 from evenhand.repairs.stakes import Stakes
 from evenhand.repairs.sweep import Sweep
 from evenhand.repairs.thresholds import Thresholds
-from evenhand.results.repair import EVERYONE, Aim, Direction, Rule, sign_of
+from evenhand.schema.policy import EVERYONE, Aim, Direction, Rule, sign_of
 from evenhand.table.cases import DECISION, GROUP, Cases
 
 Inputs = tuple[str, ...]

@@ -16,8 +16,8 @@ from evenhand.estimate.study import Study
 from evenhand.estimate.verification import Verification
 from evenhand.estimate.weighting import Weighting, fit_weighting
 from evenhand.graph.adjustment import Adjustment
-from evenhand.results.rates import Rates
-from evenhand.results.repair import Aim
+from evenhand.inference.rates import Rates
+from evenhand.schema.policy import Aim
 from evenhand.table.cases import GROUP, OUTCOME, Cases
 
 _CORRECTIONS = (0.25, 4.0)

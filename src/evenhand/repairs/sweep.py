@@ -9,7 +9,7 @@ import numpy as np
 
 from evenhand.arrays import Bools, Floats, Ints, divide
 from evenhand.repairs.stakes import Stakes
-from evenhand.results.repair import Aim, Cut
+from evenhand.schema.policy import Aim, Cut
 
 MOST_CUTS = 4096
 FEWEST_CUTS_IN_A_GROUP = 256

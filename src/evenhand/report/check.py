@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from evenhand.graph.graph import Graph, Question, written
 from evenhand.report.numbers import decimal
 from evenhand.report.text import Table, screen_width, series, text_table, wrap
-from evenhand.results.findings import GraphCheck, Identification, Independence
+from evenhand.schema.audit import GraphCheck, Identification, Independence
 
 MOST_INDEPENDENCES = 8
 LONGEST_FORMULA = 400

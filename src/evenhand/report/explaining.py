@@ -5,7 +5,7 @@ from evenhand.report.numbers import Numbers, decimal, is_nothing
 from evenhand.report.tables import Split, pieces_of
 from evenhand.report.text import series
 from evenhand.report.words import channel, hyphenated
-from evenhand.results.findings import Evidence, Findings
+from evenhand.schema.audit import Evidence, Findings
 
 
 def in_short(findings: Findings, split: Split) -> str | None:

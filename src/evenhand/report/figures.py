@@ -32,7 +32,7 @@ from evenhand.report.focus import (
 )
 from evenhand.report.numbers import Numbers, decimal
 from evenhand.report.text import series
-from evenhand.results.findings import ERRORS, Error, Findings, Gap, Risk, Sensitivity
+from evenhand.schema.audit import ERRORS, Error, Findings, Gap, Risk, Sensitivity
 
 MOST_GROUPS = 30
 MOST_SPLIT_GROUPS = 7

@@ -1,7 +1,7 @@
 """What to show first, where there is no room to show everything."""
 
-from evenhand.results.findings import ERRORS, Error, Findings, Gap, Pair, Risk, Verdict
-from evenhand.results.verdict import deciding_pair
+from evenhand.inference.verdict import deciding_pair
+from evenhand.schema.audit import ERRORS, Error, Findings, Gap, Pair, Risk, Verdict
 
 URGENCY: dict[Verdict, int] = {"violated": 0, "inconclusive": 1, "satisfied": 2}
 

@@ -6,9 +6,9 @@ from typing import Any
 import polars as pl
 
 from evenhand.errors import OptionError, unknown
-from evenhand.report.serial import field_names
 from evenhand.report.tables import Split, pieces_of
-from evenhand.results.findings import Findings, Observed, Rival, Share
+from evenhand.schema.audit import Findings, Observed, Rival, Share
+from evenhand.schema.saving import field_names
 
 Row = Sequence[Any]
 
@@ -57,7 +57,7 @@ def _observed(findings: Findings) -> pl.DataFrame:
     def ends(share: Share | None) -> Row:
         return (share.estimate, share.low, share.high) if share else (None, None, None)
 
-    rates = field_names(Observed)[3:]
+    rates = field_names(Observed)[3:10]
     return _frame(
         "attribute group people " + " ".join(f"{rate} {rate}_low {rate}_high" for rate in rates),
         (
@@ -87,7 +87,7 @@ _TABLES: dict[str, Callable[[Findings], pl.DataFrame]] = {
     "risks": lambda found: _records(
         found.risks,
         "group error estimate low high observed observed_low observed_high "
-        "effective_size unsupported",
+        "effective_size unsupported standard_error",
     ),
     "gaps": lambda found: _records(found.gaps, _GAP),
     "pairs": lambda found: _records(found.pairs, "group other error verdict low high reason"),

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from evenhand.report.text import Cell
-from evenhand.results.findings import Findings
+from evenhand.schema.audit import Findings
 
 UNKNOWN = "unknown"
 NOT_ESTIMABLE = "not estimable"

@@ -7,7 +7,7 @@ from markupsafe import Markup
 from evenhand.report import explaining, figures, tables, words
 from evenhand.report.html import render_page
 from evenhand.report.numbers import Numbers
-from evenhand.results.findings import ERRORS, Findings
+from evenhand.schema.audit import ERRORS, Findings
 
 MOST_PAIRS = 30
 MOST_EVIDENCE = 20

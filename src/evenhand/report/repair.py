@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from evenhand.report import words
 from evenhand.report.numbers import Numbers, count, decimal
 from evenhand.report.text import Cell, Table, screen_width, series, text_table, wrap
-from evenhand.results.findings import ERRORS, Error
-from evenhand.results.repair import EVERYONE, Account, Cut, Rule
+from evenhand.schema.audit import ERRORS, Error
+from evenhand.schema.policy import EVERYONE, Account, Cut, Rule
 
 NEARLY_EQUAL = 0.01
 READS_THE_GROUP = (

@@ -5,8 +5,8 @@ from evenhand.report.charts import CAUSAL, SEEN, Block, Curve, Dots, Mark
 from evenhand.report.figures import MOST_GROUPS
 from evenhand.report.html import render_page
 from evenhand.report.numbers import Numbers
-from evenhand.results.findings import ERRORS, Error
-from evenhand.results.repair import Account, Rule
+from evenhand.schema.audit import ERRORS, Error
+from evenhand.schema.policy import Account, Rule
 
 
 def repair_page(rule: Rule, account: Account) -> str:

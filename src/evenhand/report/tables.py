@@ -8,7 +8,7 @@ from evenhand.report import words
 from evenhand.report.focus import URGENCY, against_reference, gaps_of, leading_gap, risks_of
 from evenhand.report.numbers import UNKNOWN, Numbers, count, decimal
 from evenhand.report.text import Cell, Table, series
-from evenhand.results.findings import ERRORS, Error, Findings, Gap, Observed, Rival, Share
+from evenhand.schema.audit import ERRORS, Error, Findings, Gap, Observed, Rival, Share
 
 Split = Literal["parts", "channels"]
 Piece = tuple[float | None, float | None, float | None]

@@ -6,7 +6,7 @@ from evenhand.report import tables, words
 from evenhand.report.focus import URGENCY, groups_that_matter
 from evenhand.report.numbers import Numbers
 from evenhand.report.text import Table, screen_width, series, text_table, wrap
-from evenhand.results.findings import ERRORS, Findings
+from evenhand.schema.audit import ERRORS, Findings
 
 MOST_GROUPS = 6
 KEY = "Risk: if everyone were in that group. Seen: as recorded. Gap: points above the reference."

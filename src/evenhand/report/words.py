@@ -1,9 +1,10 @@
 """The sentences of an audit, for the terminal and the page alike."""
 
+from evenhand.inference.standard import EXACT_TOLERANCE
 from evenhand.report.focus import leading_pair, risks_of
 from evenhand.report.numbers import Numbers, count, decimal
 from evenhand.report.text import series
-from evenhand.results.findings import (
+from evenhand.schema.audit import (
     Basis,
     Error,
     Findings,
@@ -13,7 +14,6 @@ from evenhand.results.findings import (
     Standard,
     Subject,
 )
-from evenhand.results.standard import EXACT_TOLERANCE
 
 BASES: dict[Basis, str] = {
     "exact": "Computed exactly from a model",

@@ -10,7 +10,7 @@ from typing import Any
 
 from evenhand.errors import FileError, GraphError
 from evenhand.files import PathLike, read_text
-from evenhand.results.findings import ERRORS, Findings
+from evenhand.schema.audit import ERRORS, Findings
 
 MAX_AUDIT_CHARACTERS = 256_000_000
 

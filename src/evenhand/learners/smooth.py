@@ -13,12 +13,12 @@ from itertools import pairwise
 import numpy as np
 
 from evenhand.arrays import Floats, Ints, one_thread, totals
-from evenhand.estimate.basis import Basis
-from evenhand.estimate.cells import Setting
-from evenhand.estimate.folds import FOLD, FOLDS
-from evenhand.estimate.grids import CellEffects, GridSearch, possible_grids
-from evenhand.estimate.logistic import Logistic, logistic
-from evenhand.estimate.terms import Term, TermSearch, design
+from evenhand.learners.basis import Basis
+from evenhand.learners.cells import Setting
+from evenhand.learners.folds import FOLD, FOLDS
+from evenhand.learners.grids import CellEffects, GridSearch, possible_grids
+from evenhand.learners.logistic import Logistic, logistic
+from evenhand.learners.terms import Term, TermSearch, design
 from evenhand.table.cases import GROUP, OUTCOME, Cases
 
 BINNED = "\0bins of "

@@ -4,7 +4,7 @@ import math
 from numbers import Real
 
 from evenhand.errors import OptionError
-from evenhand.results.findings import ERRORS, Standard
+from evenhand.schema.audit import ERRORS, Standard
 
 TOLERANCE = 0.05
 RATIO_TOLERANCE = 1.25

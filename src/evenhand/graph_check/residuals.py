@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evenhand.arrays import Floats, Ints, divide
-from evenhand.estimate.basis import make_basis
-from evenhand.estimate.cells import Cells
+from evenhand.learners.basis import make_basis
+from evenhand.learners.cells import Cells
 from evenhand.table.cases import Cases, Column
 
 FEW_VALUES = 10

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evenhand.arrays import Bools, Floats, divide
-from evenhand.estimate.independence_residuals import Held, Shapes
+from evenhand.graph_check.residuals import Held, Shapes
 from evenhand.table.cases import Cases
 
 LEAST_ALLOWANCE = 0.01

@@ -9,8 +9,8 @@ from itertools import combinations
 import numpy as np
 
 from evenhand.arrays import Bools, Floats
-from evenhand.results.findings import ERRORS, Error, Pair, Standard, Verdict
-from evenhand.results.rates import Rates
+from evenhand.inference.rates import Rates
+from evenhand.schema.audit import ERRORS, Error, Pair, Standard, Verdict
 
 LEAST_EFFECTIVE_SIZE = 30
 NEGLIGIBLE_RATE = 0.001

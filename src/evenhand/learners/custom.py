@@ -15,8 +15,8 @@ from sklearn.utils.validation import has_fit_parameter
 
 from evenhand.arrays import Floats
 from evenhand.errors import OptionError
-from evenhand.estimate.cells import Setting
-from evenhand.estimate.folds import FOLD, FOLDS
+from evenhand.learners.cells import Setting
+from evenhand.learners.folds import FOLD, FOLDS
 from evenhand.table.cases import Cases
 
 # Batches are scored side by side, which a user's learner may not bear.

@@ -8,10 +8,10 @@ import numpy as np
 
 from evenhand.arrays import Floats
 from evenhand.condition import match_label
-from evenhand.results.findings import ERRORS, Error, Gap, Interval, Risk
-from evenhand.results.influence import Estimate
-from evenhand.results.rates import Rates, quantile
-from evenhand.results.verdict import Risks
+from evenhand.inference.influence import Estimate
+from evenhand.inference.rates import Rates, quantile
+from evenhand.inference.verdict import Risks
+from evenhand.schema.audit import ERRORS, Error, Gap, Interval, Risk
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Literal
 
-from evenhand.results.findings import ERRORS, Error, Risk, Standard, Verdict
+from evenhand.schema.audit import ERRORS, Error, Risk, Standard, Verdict
 
 Direction = Literal["high", "low"]
 Cut = float | Literal["nobody", "everybody"]

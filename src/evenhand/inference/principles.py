@@ -6,7 +6,7 @@ from typing import NamedTuple
 from evenhand.errors import OptionError
 from evenhand.graph.facts import Facts, arrows_between
 from evenhand.graph.graph import Arrow, Graph, Question
-from evenhand.results.findings import Verdict
+from evenhand.schema.audit import Verdict
 
 PRINCIPLES = (
     "classification_parity",

@@ -8,8 +8,6 @@ import numpy as np
 
 from evenhand.arrays import one_thread
 from evenhand.errors import listed
-from evenhand.estimate.independence_residuals import Shapes
-from evenhand.estimate.independence_scores import Dependence, dependences
 from evenhand.graph.graph import Arrow, Graph, written
 from evenhand.graph.implications import (
     MAX_CHECKED_NODES,
@@ -19,8 +17,10 @@ from evenhand.graph.implications import (
     likeliest_arrow,
     without_each_arrow,
 )
+from evenhand.graph_check.residuals import Shapes
+from evenhand.graph_check.statistics import Dependence, dependences
 from evenhand.progress import track
-from evenhand.results.findings import GraphCheck, Independence
+from evenhand.schema.audit import GraphCheck, Independence
 from evenhand.table import Cases, Layout, Table, load
 
 NEGLIGIBLE = 0.1

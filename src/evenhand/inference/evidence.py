@@ -2,7 +2,7 @@
 
 from evenhand.graph.evidence import review_evidence
 from evenhand.graph.graph import Graph, Question
-from evenhand.results.findings import Evidence
+from evenhand.schema.audit import Evidence
 
 
 def evidence_rows(graph: Graph, question: Question) -> tuple[Evidence, ...]:

@@ -17,6 +17,24 @@ Interval = tuple[float, float]
 ERRORS: tuple[Error, Error] = ("false_positive", "false_negative")
 """In the order of the outcome's value: the error that threatens the innocent comes first."""
 
+LABELS = ("decision", "favourable", "innocent", "guilty", "people", "group", "system")
+"""What `labels` may name: as in "denied a loan", "approved", "would have repaid", "would have
+defaulted", "applicants", "race" and "the credit model"."""
+
+Ground = Literal[
+    "difference",
+    "ratio",
+    "complement ratio",
+    "inside",
+    "few people",
+    "no overlap",
+    "nobody at risk",
+    "near the edge",
+    "not identified",
+    "doubted",
+]
+"""Why a pair has its verdict: the first three violate, `inside` satisfies, the rest leave open."""
+
 
 @dataclass(frozen=True)
 class Standard:
@@ -26,6 +44,8 @@ class Standard:
     ratio_tolerance: float | None
     level: float
     errors: tuple[Error, ...]
+    compare: Literal["pairs", "reference"] = "pairs"
+    """Whether the verdict covers every pair of groups, or each group against the reference."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +61,22 @@ class Subject:
     """The side that would make the adverse decision right, such as `guilty = yes`."""
     groups: tuple[str, ...]
     reference: str
+    population: str = "everyone"
+    """Whose risk is meant: `everyone`, `comparable` people, or the members of a group."""
+    where: tuple[str, ...] = ()
+    """The conditions that the audited rows meet."""
+    forecast: bool | None = None
+    """Whether the outcome has no influence on the decision. None without a causal assumption."""
+    confounders: tuple[str, ...] = ()
+    """The covariates that are excused: a difference that they account for is not in the gap."""
+    predictors: tuple[str, ...] = ()
+    """The covariates that the group may influence: what they carry is counted in the gap."""
+    randomized: bool = False
+    labels: dict[str, str] = field(default_factory=dict)
+    """The user's own words for the report, under the keys of `LABELS`."""
+    title: str | None = None
+    story: str | None = None
+    """These two come from a model's file."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +90,8 @@ class Rows:
     blank_outcome: int | None = None
     people: float | None = None
     people_without_group: float | None = None
+    excluded: int | None = None
+    """Those that `where` left out. They are not among those `read`."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +107,7 @@ class Risk:
     effective_size: float | None = None
     unsupported: float | None = None
     """The share of the population whose risk the data cannot show. It widens the interval."""
+    standard_error: float | None = None
 
 
 @dataclass(frozen=True)
@@ -88,6 +127,20 @@ class Gap:
     channels: dict[str, float | None] | None = None
     """The unmediated part by the head of each arrow out of the group."""
     channels_intervals: dict[str, Interval | None] | None = None
+    standard_error: float | None = None
+    p_value: float | None = None
+    """Two-sided, against a gap of 0, and not corrected for the number of comparisons."""
+    ratio: float | None = None
+    """The group's risk over the reference's."""
+    shown: bool | None = None
+    """Whether the gap differs from 0 beyond chance, allowing for the number of comparisons."""
+    verdict: Verdict | None = None
+    risk: float | None = None
+    reference_risk: float | None = None
+    """The two risks whose difference this is."""
+    inputs: dict[str, float | None] | None = None
+    """Each predictor's share of the gap, or each feature's of a system, largest first."""
+    inputs_intervals: dict[str, Interval | None] | None = None
 
 
 @dataclass(frozen=True)
@@ -101,7 +154,40 @@ class Pair:
     reason: str
     low: float
     high: float
-    """The interval of the difference on which the verdict rests."""
+    """The interval of the difference on which the verdict rests.
+
+    Where it is `violated`, that interval is widened for the number of comparisons.
+    """
+    ground: Ground | None = None
+    shown: bool | None = None
+
+
+@dataclass(frozen=True)
+class Lack:
+    """A kind of person who has no counterpart in a group, so that their risk there is unknown."""
+
+    group: str
+    error: Error
+    column: str | None
+    """None where no one column describes them."""
+    values: str
+    """Such as `Downtown, Loring Park` or `above 68`."""
+    share: float
+    """Of the population."""
+
+
+@dataclass(frozen=True)
+class Turn:
+    """Another reading of the same records, under which the verdict would be different."""
+
+    assumption: Literal["evidence", "confounder", "arrow", "blanks"]
+    column: str | None
+    """The confounder, the arrow or the column with blanks; for `evidence`, the other kind."""
+    verdict: Verdict
+    estimate: float | None
+    """The gap under that reading, for the `group` and `error` that lead it."""
+    group: str | None = None
+    error: Error | None = None
 
 
 @dataclass(frozen=True)
@@ -138,6 +224,10 @@ class Sensitivity:
     curve: tuple[SensitivityPoint, ...] = ()
     measured: dict[str, float] = field(default_factory=dict)
     """The strength that each covariate would have had, had it been hidden."""
+    erasing_strength: float | None = None
+    """The least strength at which the leading gap could be 0."""
+    shifts: dict[str, float] = field(default_factory=dict)
+    """How far leaving each covariate out moves the leading gap: the yardstick for hidden causes."""
 
 
 @dataclass(frozen=True)
@@ -158,11 +248,17 @@ class Observed:
     adverse_rate: Share | None
     favourable_rate: Share | None
     impact_ratio: Share | None
-    """The favourable rate over that of the attribute's most favoured group."""
+    """The favourable rate over that of the attribute's most favoured group of at least 2%."""
     false_positive_rate: Share | None
     false_negative_rate: Share | None
     positive_predictive_value: Share | None
     negative_predictive_value: Share | None
+    p_value: float | None = None
+    """Two-sided, of the favourable rate against that of the most favoured group."""
+    four_fifths: Literal["met", "not met"] | None = None
+    """None for a group of under 2% of the people."""
+    withheld: bool = False
+    """Whether rates are left out, so that nobody's own decision or outcome can be read off."""
 
 
 @dataclass(frozen=True)
@@ -283,3 +379,7 @@ class Findings:
     graph_check: GraphCheck | None = None
     rivals: Rivals | None = None
     provenance: Provenance | None = None
+    comparable: tuple[Gap, ...] = ()
+    """The gaps among comparable people, wherever there is a confounder."""
+    lacking: tuple[Lack, ...] = ()
+    turns_on: tuple[Turn, ...] = ()

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evenhand.arrays import Floats, Ints, totals
-from evenhand.estimate.label_effects import LabelEffects
+from evenhand.learners.label_effects import LabelEffects
 
 Design = NDArray[np.float32]
 """A row for each coefficient and a column for each case. The first row is the intercept."""

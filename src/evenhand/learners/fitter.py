@@ -7,10 +7,10 @@ from typing import Protocol
 import numpy as np
 
 from evenhand.arrays import Floats, Ints, divide, indicator
-from evenhand.estimate.basis import Basis, make_basis
-from evenhand.estimate.cells import CellMeans, Cells, Setting, well_filled
-from evenhand.estimate.folds import Folds, with_columns
-from evenhand.estimate.smooth import BINNED, Smooth, fit_smooth
+from evenhand.learners.basis import Basis, make_basis
+from evenhand.learners.cells import CellMeans, Cells, Setting, well_filled
+from evenhand.learners.folds import Folds, with_columns
+from evenhand.learners.smooth import BINNED, Smooth, fit_smooth
 from evenhand.table.cases import DECISION, GROUP, OUTCOME, Cases
 
 
@@ -20,7 +20,7 @@ class Regression(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Chances:
+class Probabilities:
     """The chance of each level of a coded variable."""
 
     levels: tuple[Regression, ...]
@@ -55,24 +55,19 @@ class Preparation:
         )
 
 
-class Fits:
-    """Fits regressions on `self.cases`, which are the given cases shared out over folds.
+class Fitter:
+    """Fitter regressions on `self.cases`, which are the given cases shared out over folds.
 
     `kept` is each group's chance of being drawn, where the cases are a sample. Without `counting`,
     even well-filled cells are left to the learner.
     """
 
     def __init__(
-        self,
-        cases: Cases,
-        learner: object = None,
-        seed: int = 0,
-        kept: Floats | None = None,
-        counting: bool = True,
+        self, cases: Cases, seed: int = 0, kept: Floats | None = None, counting: bool = True
     ) -> None:
-        self.learner, self.seed, self.kept = learner, seed, kept
+        self.seed, self.kept = seed, kept
         self.prepare = Preparation(None, {})
-        self.counting = counting and learner is None
+        self.counting = counting
         if not self.counting or not well_filled(cases, [k for k in cases.columns if k != DECISION]):
             bases = {key: make_basis(column, cases.people) for key, column in cases.columns.items()}
             folds, cases = Folds.draw(cases, seed)
@@ -85,11 +80,15 @@ class Fits:
         self._cells: dict[tuple[str, ...], tuple[Cells, Ints]] = {}
 
     @property
+    def is_cross_fitted(self) -> bool:
+        return self.prepare.folds is not None
+
+    @property
     def weight(self) -> Floats:
         """The cases' weights in the whole table."""
         return self.cases.weight * self.scale
 
-    def counted(self, given: Sequence[str]) -> bool:
+    def is_counted(self, given: Sequence[str]) -> bool:
         if self.prepare.folds is None or set(given) <= {GROUP, OUTCOME}:
             return True
         if frozenset(given) not in self._counted:
@@ -102,33 +101,40 @@ class Fits:
         given: Sequence[str],
         factor: Floats | float = 1.0,
         like: Sequence[Regression] = (),
+        learner: object = None,
     ) -> Regression:
         """Regress a target in [0, 1] on some columns. `factor` multiplies the weights.
 
         `like` are regressions whose terms, between them, will do for this one.
         """
         factor = factor if GROUP in given else factor * self.scale
-        return self._fit(target, given, factor, self.counted(given), like)
+        return self._fit(target, given, factor, self.is_counted(given), like, learner)
 
-    def chances(
+    def probabilities(
         self,
         key: str,
         given: Sequence[str],
         factor: Floats | float = 1.0,
-        like: Chances | None = None,
-    ) -> Chances:
+        like: Probabilities | None = None,
+        learner: object = None,
+    ) -> Probabilities:
         count = len(self.cases.columns[key].levels or ())
         # Groups are fitted as they were drawn, which keeps the precision of the small ones.
         as_drawn = key == GROUP and self.kept is not None
         factor = factor if key == GROUP or GROUP in given else factor * self.scale
-        counted, models = self.counted([*given, key]), like.levels if like else ()
+        counted, models = self.is_counted([*given, key]), like.levels if like else ()
         levels = (
             self._fit(
-                indicator(self.cases[key] == level), given, factor, counted, models[i : i + 1]
+                indicator(self.cases[key] == level),
+                given,
+                factor,
+                counted,
+                models[i : i + 1],
+                learner,
             )
             for i, level in enumerate(range(count == 2, count))
         )
-        return Chances(
+        return Probabilities(
             tuple(levels), self.kept if as_drawn and self.kept is not None else np.ones(count)
         )
 
@@ -139,6 +145,7 @@ class Fits:
         factor: Floats | float,
         counted: bool,
         like: Sequence[Regression],
+        learner: object,
     ) -> Regression:
         weight, squares = self.cases.weight * factor, self.cases.weight_squares * factor**2
         if counted or not given or not weight.any():
@@ -151,10 +158,10 @@ class Fits:
         )
         usual = squares.sum() / weight.sum()
         weight, heaviness = weight / usual, squares[used] / weight / usual
-        if self.learner is not None:
-            from evenhand.estimate.custom import fit_custom
+        if learner is not None:
+            from evenhand.learners.custom import fit_custom
 
-            return fit_custom(self.learner, cases, given, target, weight, self.seed)
+            return fit_custom(learner, cases, given, target, weight, self.seed)
         bases = {key: self.prepare.bases[key] for key in given}
         models = [it for it in like if isinstance(it, Smooth)]
         return fit_smooth(bases, cases, target, weight, heaviness, models)

@@ -12,7 +12,7 @@ from statistics import NormalDist
 import numpy as np
 
 from evenhand.arrays import Bools, Floats, divide
-from evenhand.results.influence import Estimate
+from evenhand.inference.influence import Estimate
 
 MOST_SLACK_FOR_A_POINT = 0.5 - 1e-9
 

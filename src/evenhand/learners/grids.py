@@ -13,9 +13,9 @@ from itertools import combinations
 import numpy as np
 
 from evenhand.arrays import Floats, Ints, totals
-from evenhand.estimate.basis import Basis
-from evenhand.estimate.folds import FOLDS
-from evenhand.estimate.logistic import EASING, Logistic, logistic
+from evenhand.learners.basis import Basis
+from evenhand.learners.folds import FOLDS
+from evenhand.learners.logistic import EASING, Logistic, logistic
 
 Grid = Mapping[str, Ints]
 """For each of some columns, the part that each of its bins is in."""

@@ -8,8 +8,8 @@ from math import comb
 import numpy as np
 
 from evenhand.arrays import Floats, Ints, totals
-from evenhand.estimate.basis import Basis, Shapes
-from evenhand.estimate.logistic import Design, Logistic
+from evenhand.learners.basis import Basis, Shapes
+from evenhand.learners.logistic import Design, Logistic
 
 Term = tuple[tuple[str, Shapes], ...]
 """A product of shapes of different columns. Only a term of one column has several shapes."""

@@ -1,0 +1,1 @@
+"""Tests of the conditional independences that a graph implies."""

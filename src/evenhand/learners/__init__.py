@@ -1,0 +1,1 @@
+"""Regressions behind one protocol: cell means, the default learner, or a user's estimator."""

@@ -1,0 +1,1 @@
+"""The records that are saved, field for field, and their one loader."""
