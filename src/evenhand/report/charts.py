@@ -10,16 +10,14 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from xml.etree import ElementTree
-
-from matplotlib import rc_context, rcParamsDefault
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from evenhand.graph.drawing import BLUE, FONTS, GREY, INK, ORANGE, fitted, text_width
 from evenhand.report.text import printable
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 BAND, GRID = "#e1ecf5", "#dde1e6"
 PANEL_WIDTH = 350
@@ -30,7 +28,6 @@ _SIZE, _TITLE_SIZE, _LABEL_WIDTH = 12, 14, 110
 _TALLEST_PIECE = 450
 _SVG = "http://www.w3.org/2000/svg"
 _STYLE: dict[Any, Any] = {
-    **{key: value for key, value in rcParamsDefault.items() if key != "backend"},
     "svg.fonttype": "none",
     "svg.hashsalt": "evenhand",
     "text.parse_math": False,
@@ -112,7 +109,9 @@ class Dots:
         label = min(max(text_width(mark.label, _SIZE) for mark in marks), _LABEL_WIDTH)
         return label + 10, max(text_width(mark.text, _SIZE) for mark in marks) + 12
 
-    def draw(self, axes: Axes) -> None:
+    def draw(self, axes: "Axes") -> None:
+        from matplotlib.ticker import MaxNLocator
+
         low, high = self.span()
         room = (high - low) * 0.05 or 1.0
         axes.set(xlim=(low - room, high + room), ylim=(self.height(), 0), yticks=[])
@@ -126,7 +125,7 @@ class Dots:
             self._draw_block(axes, block, top)
             top += _block_height(block)
 
-    def _draw_block(self, axes: Axes, block: Block, top: float) -> None:
+    def _draw_block(self, axes: "Axes", block: Block, top: float) -> None:
         left, right = self.margins
         width = PANEL_WIDTH - left - right
         bottom = top + _block_height(block) - _BLOCK_GAP
@@ -172,7 +171,7 @@ class Curve:
     def margins(self) -> tuple[float, float]:
         return 56, 12
 
-    def draw(self, axes: Axes) -> None:
+    def draw(self, axes: "Axes") -> None:
         axes.set(xlabel=self.x_axis, ylabel=self.y_axis)
         axes.spines[["top", "right"]].set_visible(False)
         axes.locator_params(nbins=6)
@@ -219,12 +218,16 @@ def in_pieces(panel: Panel) -> Sequence[Panel]:
 
 def render(panels: Sequence[Panel]) -> str:
     """One SVG with the panels side by side. It holds no style sheet, script or link."""
+    from matplotlib import rc_context, rcParamsDefault
+    from matplotlib.figure import Figure
+
+    defaults = {key: value for key, value in rcParamsDefault.items() if key != "backend"}
     titles = [fitted(printable(panel.title), PANEL_WIDTH - 4, _TITLE_SIZE) for panel in panels]
     head = max(map(len, titles)) * _TITLE_LINE + 10
     width, height = PANEL_WIDTH * len(panels), head + max(p.height() for p in panels) + _FOOT
     width += 24 * (len(panels) - 1)
     drawn = io.StringIO()
-    with _DRAWING, rc_context(_STYLE), warnings.catch_warnings():
+    with _DRAWING, rc_context(defaults | _STYLE), warnings.catch_warnings():
         # The reader's browser sets the text, in fonts of its own.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure((width / 72, height / 72), dpi=72)
@@ -256,7 +259,7 @@ def _block_height(block: Block) -> float:
     return lines * _LINE + _BLOCK_GAP
 
 
-def _draw_mark(axes: Axes, mark: Mark, y: float) -> None:
+def _draw_mark(axes: "Axes", mark: Mark, y: float) -> None:
     colour, shape, filled = mark.look
     if mark.value is not None and shape == "bar":
         axes.plot([0, mark.value], [y, y], color=colour, lw=10, solid_capstyle="butt")

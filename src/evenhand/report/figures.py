@@ -31,6 +31,7 @@ from evenhand.report.focus import (
     risks_of,
 )
 from evenhand.report.numbers import Numbers, decimal
+from evenhand.report.providers import sections
 from evenhand.report.text import series
 from evenhand.schema.audit import ERRORS, Error, Findings, Gap, Risk, Sensitivity
 
@@ -61,9 +62,10 @@ def figure(findings: Findings, name: str, inputs: Iterable[Path] = ()) -> Figure
     if name == "graph":
         drawing = causal_graph(findings)
         return drawing and Figure(name, drawing.svg, tuple(inputs))
-    if name not in CHARTS:
-        raise OptionError(unknown("figure", str(name), [*CHARTS, "graph"]))
-    panels = CHARTS[name](findings)
+    added = {key: value for each in sections(findings) for key, value in each.figures.items()}
+    if name not in CHARTS and name not in added:
+        raise OptionError(unknown("figure", str(name), [*CHARTS, *added, "graph"]))
+    panels = added[name] if name in added else CHARTS[name](findings)
     return Figure(name, render(panels), tuple(inputs)) if panels else None
 
 

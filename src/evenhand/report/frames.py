@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from evenhand.errors import OptionError, unknown
+from evenhand.report.providers import sections
 from evenhand.report.tables import Split, pieces_of
 from evenhand.schema.audit import Findings, Observed, Rival, Share
 from evenhand.schema.saving import field_names
@@ -23,9 +24,12 @@ _GAP = "group reference error estimate low high observed"
 
 def frame(findings: Findings, name: str) -> pl.DataFrame:
     """One table by name. It has its columns and no rows where the audit has nothing for it."""
-    if name not in _TABLES:
-        raise OptionError(unknown("table", str(name), _TABLES))
-    return _TABLES[name](findings)
+    if name in _TABLES:
+        return _TABLES[name](findings)
+    added = {key: value for each in sections(findings) for key, value in each.frames.items()}
+    if name not in added:
+        raise OptionError(unknown("table", str(name), [*_TABLES, *added]))
+    return pl.DataFrame(list(added[name].rows), dict(added[name].columns), orient="row")
 
 
 def _frame(columns: str, rows: Iterable[Row]) -> pl.DataFrame:

@@ -12,6 +12,7 @@ from markupsafe import Markup
 from evenhand.report import words
 from evenhand.report.charts import Panel, in_pieces, render
 from evenhand.report.numbers import count, decimal
+from evenhand.report.section import Chart, Heading
 from evenhand.report.text import printable, series
 
 
@@ -42,6 +43,9 @@ def _environment() -> Environment:
     digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
     policy = f"default-src 'none'; style-src 'sha256-{digest}'; base-uri 'none'; form-action 'none'"
     environment.globals.update(style=Markup(style), policy=Markup(policy), words=words)
+    environment.tests.update(
+        chart=lambda item: isinstance(item, Chart), heading=lambda item: isinstance(item, Heading)
+    )
     environment.filters.update(
         charts=_charts, people=count, decimal=decimal, series=series, spoken=words.spoken
     )

@@ -7,6 +7,7 @@ from markupsafe import Markup
 from evenhand.report import explaining, figures, tables, words
 from evenhand.report.html import render_page
 from evenhand.report.numbers import Numbers
+from evenhand.report.providers import sections
 from evenhand.schema.audit import ERRORS, Findings
 
 MOST_PAIRS = 30
@@ -59,6 +60,7 @@ def notebook_view(findings: Findings) -> str:
 def _summary(findings: Findings) -> dict[str, Any]:
     return {
         "audit": findings,
+        "sections": sections(findings),
         "subject": findings.subject,
         "causal": findings.basis != "observed",
         "risk_panels": figures.CHARTS["risks"](findings),

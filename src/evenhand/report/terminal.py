@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from evenhand.report import tables, words
 from evenhand.report.focus import URGENCY, groups_that_matter
 from evenhand.report.numbers import Numbers
+from evenhand.report.providers import sections
+from evenhand.report.section import Section
 from evenhand.report.text import Table, screen_width, series, text_table, wrap
 from evenhand.schema.audit import ERRORS, Findings
 
@@ -16,14 +18,25 @@ def summary(findings: Findings, width: int | None = None) -> str:
     """The verdict and the finding, each group's risks, and what they rest on."""
     width = screen_width(width)
     groups = groups_that_matter(findings, MOST_GROUPS)
+    added = sections(findings)
     blocks = [
+        wrap(" ".join(said for each in added for said in each.preface), width),
         wrap(f"{findings.verdict.upper()}: {words.question(findings)}", width)
         + wrap(" ".join([*words.finding(findings), words.proviso(findings)]), width),
         *(text_table(table, width) for table in _tables(findings, groups) if table),
+        *(_section(each, width) for each in added),
         _labelled(_remarks(findings, len(groups)), width),
         _principles(findings, width),
     ]
     return "\n\n".join("\n".join(lines) for lines in blocks if lines)
+
+
+def _section(section: Section, width: int) -> list[str]:
+    return [
+        line
+        for item in (" ".join(section.finding), *section.terminal)
+        for line in (wrap(item, width) if isinstance(item, str) else text_table(item, width))
+    ]
 
 
 def _tables(findings: Findings, groups: Sequence[str]) -> Iterable[Table | None]:
