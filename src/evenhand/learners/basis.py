@@ -1,4 +1,4 @@
-"""How the default learner sees a column: as bins, and a few shapes over those bins."""
+"""Basis expansions. A column is cut into bins, and a basis function is a value for each bin."""
 
 from dataclasses import dataclass
 
@@ -6,16 +6,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evenhand.arrays import Floats, Ints, indicator
-from evenhand.table.cases import Column
+from evenhand.table.cases import Cases, Column
 
 Shapes = NDArray[np.float32]
-"""A row for each shape and a column for each bin."""
+"""Basis functions, shape (functions, bins)."""
 
 BINS = 1024
+"""Quantile bins of a number. A cut-off is located to a thousandth of the people."""
 WAVES = 12
-SHAPES_IN_PRODUCTS = 4
-LEVELS_IN_PRODUCTS = 40
+"""The cosine series ends at the term before this one."""
+SHAPES_IN_PRODUCTS, LEVELS_IN_PRODUCTS = 4, 40
+"""How many of a column's functions may interact. These bound the cost of the search."""
 MANY_LEVELS = 64
+"""Beyond this, labels are random intercepts, whose cost does not grow with their number."""
+
+BINNED = "\0bins of "
+"""Before a column's key, the key of its bins among prepared cases."""
+
+
+def bins_of(cases: Cases, key: str) -> Ints:
+    """Each prepared case's bin of one column."""
+    return cases[BINNED + key].astype(np.int64)
 
 
 @dataclass(frozen=True)
@@ -25,7 +36,7 @@ class Basis:
     main: Shapes
     """In every model: a straight line, or each level unless there are `many_labels`."""
     curves: Shapes
-    """Ever faster waves over the ranks, orthonormal to the line and to each other."""
+    """A parabola and cosines of the ranks, orthonormal to the line and to each other."""
     factors: Shapes
     """Standardized shapes that may enter products."""
     ranks: Floats
@@ -51,6 +62,7 @@ class Basis:
 
 
 def make_basis(column: Column, people: Floats) -> Basis:
+    """The basis of a column whose cases stand for `people`, shape (cases,)."""
     if column.levels is None:
         return _of_numbers(column.values, people)
     count = len(column.levels) + 1
@@ -83,7 +95,10 @@ def _of_numbers(values: Floats, people: Floats) -> Basis:
 
 
 def _shapes(centre: Floats, rank: Floats, share: Floats) -> Floats:
-    """A line, a parabola and waves, less those that too few distinct values cannot tell apart."""
+    """x, x^2 and cos(k pi rank), orthonormalized in that order under the bins' `share`s.
+
+    Arguments have shape (bins,). Functions that too few bins cannot tell apart are dropped.
+    """
     if len(centre) < 2:
         return np.zeros((0, len(centre)))
     low, high = np.interp([0.02, 0.98], rank, centre)
@@ -100,6 +115,7 @@ def _shapes(centre: Floats, rank: Floats, share: Floats) -> Floats:
 
 
 def _standardized(indicators: Floats, share: Floats) -> Floats:
+    """(indicator - mean) / sd. The variance is floored, so that no rare level has high leverage."""
     mean = indicators @ share
     varies = (mean > 0) & (mean < 1 - 1e-12)
     mean = mean[varies, None]

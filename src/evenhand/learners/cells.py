@@ -11,9 +11,13 @@ from evenhand.table.cases import GROUP, OUTCOME, Cases
 Setting = Mapping[str, float]
 
 THIN_CELL = 10
+"""People. The usual rule of thumb for a cell's mean and variance to be estimable."""
 MOST_IN_THIN_CELLS = 0.05
+"""The share of all people that thin cells may hold. One group may have twice that."""
 FEW_STRATA, MANY_STRATA = 8, 200
+"""With few strata a learner has nothing to pool. With many, each must hold the largest group."""
 GROUP_WORTH_LEARNING = 200
+"""People. A smaller group's interval is wide whichever way it is estimated."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,7 @@ class Cells:
 
     @staticmethod
     def of(cases: Cases, keys: Sequence[str]) -> tuple["Cells", Ints]:
+        """The cells of these columns, and each case's cell, shape (cases,)."""
         steps, count, index = [], 1, np.zeros(len(cases), np.int64)
         for key in keys:
             values, codes = np.unique(_comparable(cases[key]), return_inverse=True)
@@ -35,7 +40,7 @@ class Cells:
         return Cells(tuple(steps), count), index
 
     def find(self, cases: Cases, settings: Sequence[Setting]) -> Ints:
-        """The cell of each case (a column) under each setting (a row)."""
+        """The cell of each case under each setting, shape (settings, cases)."""
         index = np.zeros((len(settings), len(cases)), np.int64)
         occurs = np.ones(index.shape, bool)
         for key, values, combinations in self.steps:
@@ -54,10 +59,12 @@ def _comparable(values: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class CellMeans:
+    """The saturated regression: sum(w t) / sum(w) within each cell."""
+
     cells: Cells
     means: Floats
     sizes: Floats
-    """Each cell's effective number of people."""
+    """Each cell's effective sample size, sum(w)^2 / sum(w^2) (Kish 1965)."""
     otherwise: "CellMeans | float"
     """What stands in for an empty cell. Its users widen their intervals for doing so."""
 

@@ -6,6 +6,7 @@ from threading import Lock
 from typing import Any
 
 import numpy as np
+from sklearn import config_context, get_config
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
@@ -25,10 +26,14 @@ _ONE_AT_A_TIME = Lock()
 
 @dataclass(frozen=True, eq=False)
 class Custom:
+    """A user's estimator, cross-fitted on one-hot labels and standardized numbers."""
+
     given: Sequence[str]
     encoder: Any
     models: tuple[Any, ...]
     """For each fold, fitted without it; a number where the target did not vary."""
+    config: dict[str, Any]
+    """scikit-learn's settings at the fit. They are local to a thread, and others predict."""
 
     def __call__(self, cases: Cases, settings: Sequence[Setting] = ({},)) -> Floats:
         predictions = np.empty((len(settings), len(cases)))
@@ -37,7 +42,7 @@ class Custom:
             features = self.encoder.transform(_raw(cases.setting(held), self.given))
             for fold, model in enumerate(self.models):
                 if (inside := cases[FOLD] == fold).any():
-                    with _ONE_AT_A_TIME:
+                    with _ONE_AT_A_TIME, config_context(**self.config):
                         row[inside] = _predict(model, features[inside])
         return np.clip(predictions, 0, 1)
 
@@ -45,6 +50,7 @@ class Custom:
 def fit_custom(
     learner: Any, cases: Cases, given: Sequence[str], target: Floats, weight: Floats, seed: int
 ) -> Custom:
+    """Refit a clone of `learner` without each fold. `target` and `weight` have shape (cases,)."""
     if isinstance(learner, type) or not all(
         hasattr(learner, name) for name in ("fit", "get_params")
     ):
@@ -60,16 +66,19 @@ def fit_custom(
             ),
             ~labelled,
         ),
-    )
+    ).set_output(transform="default")
+    # With routing on, a pipeline would refuse weights that its author had not thought to request.
+    config = get_config() | {"enable_metadata_routing": False}
     features = encoder.fit_transform(_raw(cases, given))
     outside = (cases[FOLD] != fold for fold in range(FOLDS))
     try:
-        models = tuple(
-            _fit(learner, features[rows], target[rows], weight[rows], seed) for rows in outside
-        )
+        with config_context(**config):
+            models = tuple(
+                _fit(learner, features[rows], target[rows], weight[rows], seed) for rows in outside
+            )
     except (ValueError, TypeError) as error:
         raise OptionError(f"The learner could not be fitted: {error}") from error
-    return Custom(given, encoder, models)
+    return Custom(given, encoder, models, config)
 
 
 def _raw(cases: Cases, given: Sequence[str]) -> Floats:

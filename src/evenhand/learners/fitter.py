@@ -7,36 +7,38 @@ from typing import Protocol
 import numpy as np
 
 from evenhand.arrays import Floats, Ints, divide, indicator
-from evenhand.learners.basis import Basis, make_basis
+from evenhand.learners.basis import BINNED, Basis, make_basis
 from evenhand.learners.cells import CellMeans, Cells, Setting, well_filled
 from evenhand.learners.folds import Folds, with_columns
-from evenhand.learners.smooth import BINNED, Smooth, fit_smooth
+from evenhand.learners.smooth import Smooth, fit_smooth
 from evenhand.table.cases import DECISION, GROUP, OUTCOME, Cases
 
 
 class Regression(Protocol):
     def __call__(self, cases: Cases, settings: Sequence[Setting] = ({},)) -> Floats:
-        """A column for each case, and a row for each setting of the group or the outcome."""
+        """Predictions, shape (settings, cases). A setting holds the group or outcome fixed."""
 
 
 @dataclass(frozen=True, eq=False)
 class Probabilities:
-    """The chance of each level of a coded variable."""
+    """A propensity model: one regression for each level of a coded variable, normalized."""
 
     levels: tuple[Regression, ...]
     """With two levels, only the second's."""
     kept: Floats
+    """Each level's sampling fraction among the cases that were fitted, shape (levels,)."""
 
     @property
     def counted(self) -> bool:
         return isinstance(self.levels[0], CellMeans)
 
     def __call__(self, cases: Cases, setting: Setting) -> Floats:
-        chances = np.concatenate([level(cases, [setting]) for level in self.levels])
-        if len(chances) < len(self.kept):
-            chances = np.concatenate([1 - chances, chances])
-        chances /= self.kept[:, None]
-        return divide(chances, chances.sum(axis=0), otherwise=0.0)
+        """p_l = (f_l / kept_l) / sum_k (f_k / kept_k), shape (levels, cases)."""
+        fitted = np.concatenate([level(cases, [setting]) for level in self.levels])
+        if len(fitted) < len(self.kept):
+            fitted = np.concatenate([1 - fitted, fitted])
+        fitted /= self.kept[:, None]
+        return divide(fitted, fitted.sum(axis=0), otherwise=0.0)
 
 
 @dataclass(frozen=True)
@@ -56,9 +58,9 @@ class Preparation:
 
 
 class Fitter:
-    """Fitter regressions on `self.cases`, which are the given cases shared out over folds.
+    """Fits regressions on `self.cases`, which are the given cases shared out over folds.
 
-    `kept` is each group's chance of being drawn, where the cases are a sample. Without `counting`,
+    `kept` is each group's sampling fraction, where the cases are a sample. Without `counting`,
     even well-filled cells are left to the learner.
     """
 
@@ -118,6 +120,7 @@ class Fitter:
         like: Probabilities | None = None,
         learner: object = None,
     ) -> Probabilities:
+        """P(`key` = each level | `given`). The other arguments are those of `mean`."""
         count = len(self.cases.columns[key].levels or ())
         # Groups are fitted as they were drawn, which keeps the precision of the small ones.
         as_drawn = key == GROUP and self.kept is not None
@@ -156,15 +159,16 @@ class Fitter:
             target[used],
             weight[used],
         )
-        usual = squares.sum() / weight.sum()
-        weight, heaviness = weight / usual, squares[used] / weight / usual
+        # Dividing by sum(w^2) / sum(w) makes the weights add up to the effective sample size.
+        unit = squares.sum() / weight.sum()
+        weight, relative_weight = weight / unit, squares[used] / weight / unit
         if learner is not None:
             from evenhand.learners.custom import fit_custom
 
             return fit_custom(learner, cases, given, target, weight, self.seed)
         bases = {key: self.prepare.bases[key] for key in given}
         models = [it for it in like if isinstance(it, Smooth)]
-        return fit_smooth(bases, cases, target, weight, heaviness, models)
+        return fit_smooth(bases, cases, target, weight, relative_weight, models)
 
     def _count(
         self, target: Floats, given: Sequence[str], weight: Floats, squares: Floats

@@ -9,6 +9,7 @@ from evenhand.table.cases import Cases, Column
 
 FOLD = "\0fold"
 FOLDS = 5
+"""As Chernozhukov and others (2018) recommend."""
 
 # Keeps the folds apart from the draws of a table that was simulated with the same seed.
 _STREAM = 0xF01D5

@@ -1,4 +1,9 @@
-"""The search for the default learner's terms, by score tests on what it has not yet explained."""
+"""Forward selection of the smooth learner's terms, by score tests on its residuals.
+
+Candidates are screened by the marginal statistic (sum f s)^2 / sum f^2 h, for a function f, scores
+s and curvatures h. The best are then tested given the model, against 2 log(number of candidates):
+the risk inflation criterion of Foster and George (1994).
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
@@ -9,7 +14,7 @@ import numpy as np
 
 from evenhand.arrays import Floats, Ints, totals
 from evenhand.learners.basis import Basis, Shapes
-from evenhand.learners.logistic import Design, Logistic
+from evenhand.learners.smooth.penalized import Design, PenalizedLogistic
 
 Term = tuple[tuple[str, Shapes], ...]
 """A product of shapes of different columns. Only a term of one column has several shapes."""
@@ -17,17 +22,24 @@ Term = tuple[tuple[str, Shapes], ...]
 _TRIED_A_ROUND = 16
 _MOST_PARENTS = 12
 _COLUMNS_IN_TRIPLES = 24
+"""These three bound the cost of the search."""
 _CURVE_WORTH_TRYING = 4.0
+"""Lenient, since a curve that is not needed is then shrunk away by its own penalty."""
 _CUTS_TO_A_COLUMN = 30
+"""The number of independent tests that the best of a column's cut-offs is counted as."""
 _LEAST_SIDE = 0.02
+"""Of the information. A cut-off in a thinner tail would give the next person a wild weight."""
 
 
 def design(term: Term, bins: Mapping[str, Ints]) -> Design:
+    """The term's values, shape (its functions, cases)."""
     return reduce(np.multiply, (shapes.take(bins[key], axis=1) for key, shapes in term))
 
 
 class TermSearch:
-    def __init__(self, bases: Mapping[str, Basis], bins: Mapping[str, Ints], fit: Logistic) -> None:
+    def __init__(
+        self, bases: Mapping[str, Basis], bins: Mapping[str, Ints], fit: PenalizedLogistic
+    ) -> None:
         self.bases, self.bins, self.fit = bases, bins, fit
         self.straight = [key for key, basis in bases.items() if len(basis.curves)]
         self.ordered = tuple(self.straight)
@@ -47,10 +59,12 @@ class TermSearch:
     def further_terms(self) -> list[Term]:
         """Curves come before cut-offs, so that a bend is not taken for a staircase."""
         curves = list(self._curves())
-        chance = 2 * np.log(max(len(self.factors) ** 2 / 2, 10))
-        products = self._confirmed(self._products(chance / 2), chance)
-        chance = 2 * np.log(_CUTS_TO_A_COLUMN * max(len(self.ordered), 1) * (len(self.parents) + 1))
-        cuts = [] if curves else self._confirmed(self._cuts(), chance + 3)
+        critical_value = 2 * np.log(max(len(self.factors) ** 2 / 2, 10))
+        products = self._confirmed(self._products(critical_value / 2), critical_value)
+        critical_value = 2 * np.log(
+            _CUTS_TO_A_COLUMN * max(len(self.ordered), 1) * (len(self.parents) + 1)
+        )
+        cuts = [] if curves else self._confirmed(self._cuts(), critical_value + 3)
         steps: list[Term] = [term[-1:] for term in cuts if len(term) > 1]
         if not (curves or products or cuts):
             products = self._confirmed(*self._triples())
@@ -69,11 +83,11 @@ class TermSearch:
             self.factors += new
             self.values = np.concatenate([self.values, *(design(it, self.bins) for it in new)])
 
-    def _confirmed(self, proposed: list[Term], chance: float) -> list[Term]:
+    def _confirmed(self, proposed: list[Term], critical_value: float) -> list[Term]:
         if not proposed:
             return []
         candidates = np.concatenate([design(term, self.bins) for term in proposed])
-        return [proposed[index] for index in self.fit.choose(candidates, chance)]
+        return [proposed[index] for index in self.fit.select(candidates, critical_value)]
 
     def _by_bin(self, keys: Sequence[str], parent: Term = ()) -> Iterator[tuple[Floats, Floats]]:
         """The score and the information that each column's bins hold for a multiple of `parent`."""
@@ -114,18 +128,18 @@ class TermSearch:
             if len(term) == 1
         }
         places = sorted(first.values())[:_COLUMNS_IN_TRIPLES]
-        chance = 2 * np.log(max(comb(len(places), 3), 100))
+        critical_value = 2 * np.log(max(comb(len(places), 3), 100))
         values, found = self.values[places], []
         for one, row in enumerate(values[:-2]):
             rest = values[one + 1 :]
             statistics = _pair_statistics(rest, self.fit.score * row, self.fit.curvature * row**2)
             found += [
                 (statistics[two, three], (one, one + 1 + two, one + 1 + three))
-                for two, three in np.argwhere(statistics > chance / 2).tolist()
+                for two, three in np.argwhere(statistics > critical_value / 2).tolist()
             ]
         best = (triple for _, triple in nlargest(_TRIED_A_ROUND, found))
         terms = (tuple(self.factors[places[index]][0] for index in triple) for triple in best)
-        return [term for term in terms if _identity(term) not in self.taken], chance
+        return [term for term in terms if _identity(term) not in self.taken], critical_value
 
     def _cuts(self) -> list[Term]:
         """Each column's likeliest cut-off, alone and within each parent."""
@@ -147,11 +161,13 @@ def _pair_statistics(values: Design, score: Design, curvature: Design) -> Design
 
 
 def _best_step(score: Floats, information: Floats) -> tuple[float, Shapes]:
-    """The last bin, which holds the blanks, is on neither side."""
+    """The step with the largest (U_left - q U)^2 / (I_left (1 - q) + 1), where q = I_left / I.
+
+    Arguments have shape (bins,). The last bin, which holds the blanks, is on neither side.
+    """
     score, information = np.cumsum(score[:-1]), np.cumsum(information[:-1])
     share = information / max(information[-1], 1e-12)
     statistics = (score - share * score[-1]) ** 2 / (information * (1 - share) + 1)
-    # A cut-off in a thin tail would give the next person there a wild weight.
     statistics *= np.minimum(share, 1 - share) > _LEAST_SIDE
     cut = int(np.argmax(statistics))
     step = np.append(2 * (share[cut] - (np.arange(len(score)) <= cut)), 0)

@@ -15,7 +15,9 @@ import numpy as np
 from evenhand.arrays import Floats, Ints, totals
 from evenhand.learners.basis import Basis
 from evenhand.learners.folds import FOLDS
-from evenhand.learners.logistic import EASING, Logistic, logistic
+from evenhand.learners.logistic import logistic
+from evenhand.learners.smooth.label_effects import MAX_STEP
+from evenhand.learners.smooth.penalized import UNDERSMOOTHING, PenalizedLogistic
 
 Grid = Mapping[str, Ints]
 """For each of some columns, the part that each of its bins is in."""
@@ -23,9 +25,12 @@ Grid = Mapping[str, Ints]
 MOST_COLUMNS = 12
 _COLUMNS_IN_PAIRS = 6
 _MOST_GRIDS = 4
-_BEYOND_CHANCE = 3.0
+"""These three bound the cost of the search."""
+_CRITICAL_Z = 3.0
+"""Standard errors: one-sided p = 0.001 for each of a few dozen grids."""
 _FEWEST_A_CELL = 3
 _LEAST_PENALTY = 0.3
+"""Keeps a cell of three people who agree from a fitted mean beyond about 0.85."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +44,7 @@ class CellEffects:
 
 
 def possible_grids(bases: Mapping[str, Basis], cases: int) -> Iterator[Grid]:
-    """Coarse and fine, of one column, of two and of many. The columns come most telling first."""
+    """Coarse and fine, of one column, of two and of many. The columns come most important first."""
     keys, most = list(bases)[:MOST_COLUMNS], cases // _FEWEST_A_CELL
     side = math.isqrt(most // 4)
     wanted = [
@@ -68,7 +73,7 @@ class GridSearch:
     """Adds cell effects to a fit whose coefficients, without each fold, are `by_fold`."""
 
     def __init__(
-        self, bins: Mapping[str, Ints], fold: Ints, fit: Logistic, by_fold: Floats
+        self, bins: Mapping[str, Ints], fold: Ints, fit: PenalizedLogistic, by_fold: Floats
     ) -> None:
         self.bins, self.fold, self.fit, self.by_fold = bins, fold, fit, by_fold
         self.found: list[CellEffects] = []
@@ -88,37 +93,44 @@ class GridSearch:
         self.found += effects.values()
 
     def add_best(self, grids: Sequence[Grid]) -> None:
-        """In turn, the grids on which the folds agree beyond chance."""
+        """Forward selection of grids by a variance-component score test.
+
+            Q = sum over cells c and folds k != l of U_ck U_cl,    penalty = (the same of H) / Q
+
+        U and H are a cell's score and curvature in one fold. Q has mean 0 where cells have no
+        effects, and the penalty is the moment estimate of 1 / their variance.
+        """
         sizes = [FOLDS * _size(grid) for grid in grids]
         places = [_cells(grid, self.bins) + self.fold * _size(grid) for grid in grids]
         for _ in range(_MOST_GRIDS if grids else 0):
-            score, curvature = self._left()
+            score, curvature = self._derivatives()
             sums = [totals(at, score, size) for at, size in zip(places, sizes, strict=True)]
-            agreement = [_across_folds(each) for each in sums]
-            chance = [math.sqrt(2 * _across_folds(each**2) + 1e-9) for each in sums]
-            best = int(np.argmax(np.divide(agreement, chance)))
-            if agreement[best] < _BEYOND_CHANCE * chance[best]:
+            statistics = [_across_folds(each) for each in sums]
+            null_sd = [math.sqrt(2 * _across_folds(each**2) + 1e-9) for each in sums]
+            best = int(np.argmax(np.divide(statistics, null_sd)))
+            if statistics[best] < _CRITICAL_Z * null_sd[best]:
                 return
             information = _across_folds(totals(places[best], curvature, sizes[best]))
-            self.found.append(self._fitted(grids[best], information / agreement[best]))
+            self.found.append(self._fitted(grids[best], information / statistics[best]))
 
-    def _left(self) -> tuple[Floats, Floats]:
+    def _derivatives(self) -> tuple[Floats, Floats]:
         """Each case's score and curvature."""
         fit = self.fit
         logit = self._logits[self.fold, np.arange(len(self.fold))] if self.found else fit.logit
         mean = logistic(logit)
-        return fit.information * (fit.target - mean), fit.information * mean * (1 - mean)
+        return fit.precision * (fit.target - mean), fit.precision * mean * (1 - mean)
 
     def _fitted(self, grid: Grid, penalty: float) -> CellEffects:
+        """Ridge-penalized cell effects without each fold, by three Newton steps from 0."""
         cell, effects = _cells(grid, self.bins), np.zeros((FOLDS, _size(grid)))
-        penalty = max(penalty / EASING, _LEAST_PENALTY)
+        penalty = max(penalty / UNDERSMOOTHING, _LEAST_PENALTY)
         for out, (logit, own) in enumerate(zip(self._logits, effects, strict=True)):
-            weight = self.fit.information * (self.fold != out)
+            weight = self.fit.precision * (self.fold != out)
             for _ in range(3):
                 mean = logistic(logit + own[cell])
-                slope = totals(cell, weight * (self.fit.target - mean), len(own)) - penalty * own
-                curvature = totals(cell, weight * mean * (1 - mean), len(own)) + penalty
-                own += np.clip(slope / curvature, -2, 2)
+                gradient = totals(cell, weight * (self.fit.target - mean), len(own)) - penalty * own
+                hessian = totals(cell, weight * mean * (1 - mean), len(own)) + penalty
+                own += np.clip(gradient / hessian, -MAX_STEP, MAX_STEP)
             logit += own[cell]
         return CellEffects(grid, effects)
 

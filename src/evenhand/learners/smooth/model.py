@@ -1,4 +1,4 @@
-"""The default learner: smooth where that is enough, with products and cut-offs where it is not.
+"""The smooth learner: additive where that is enough, with products and cut-offs where it is not.
 
 A penalized logistic model starts from straight lines and levels. Score tests on its residuals then
 bring in curves, cut-offs and products of columns, in the manner of MARS (Friedman 1991).
@@ -12,30 +12,27 @@ from itertools import pairwise
 
 import numpy as np
 
-from evenhand.arrays import Floats, Ints, one_thread, totals
-from evenhand.learners.basis import Basis
+from evenhand.arrays import Floats, one_thread, totals
+from evenhand.learners.basis import Basis, bins_of
 from evenhand.learners.cells import Setting
 from evenhand.learners.folds import FOLD, FOLDS
-from evenhand.learners.grids import CellEffects, GridSearch, possible_grids
-from evenhand.learners.logistic import Logistic, logistic
-from evenhand.learners.terms import Term, TermSearch, design
+from evenhand.learners.logistic import logistic
+from evenhand.learners.smooth.grids import CellEffects, GridSearch, possible_grids
+from evenhand.learners.smooth.penalized import PenalizedLogistic
+from evenhand.learners.smooth.terms import Term, TermSearch, design
 from evenhand.table.cases import GROUP, OUTCOME, Cases
 
-BINNED = "\0bins of "
-"""Before a column's key, the key of its bins."""
-
 _ROUNDS = 9
-
-
-def bins_of(cases: Cases, key: str) -> Ints:
-    return cases[BINNED + key].astype(np.int64)
+"""Of forward selection. It bounds the cost: most searches end by themselves in two or three."""
 
 
 @dataclass(frozen=True, eq=False)
 class Smooth:
+    """logit E[t | x] = b_0 + sum_j b_j term_j(x) + cell effects, with b from the case's fold."""
+
     terms: tuple[Term, ...]
     coefficients: Floats
-    """A row for each fold, fitted without it: the intercept, then the terms in order."""
+    """Shape (folds, coefficients), each row fitted without its fold: the intercept comes first."""
     cell_effects: tuple[CellEffects, ...]
 
     def can_shrink_to(self, keys: Collection[str]) -> bool:
@@ -72,7 +69,7 @@ def fit_smooth(
     cases: Cases,
     target: Floats,
     weight: Floats,
-    heaviness: Floats,
+    relative_weight: Floats,
     like: Sequence[Smooth] = (),
 ) -> Smooth:
     """The cases come in the order of their folds, and a weight of 1 is worth one observation.
@@ -82,7 +79,9 @@ def fit_smooth(
     bins = {key: bins_of(cases, key) for key in bases}
     starts = np.searchsorted(cases[FOLD], np.arange(FOLDS + 1)).tolist()
     cluster = None if cases.cluster is None else np.unique(cases.cluster, return_inverse=True)[1]
-    fit = Logistic(target, weight, heaviness, [slice(*ends) for ends in pairwise(starts)], cluster)
+    fit = PenalizedLogistic(
+        target, weight, relative_weight, [slice(*ends) for ends in pairwise(starts)], cluster
+    )
     labels = {
         key: fit.add_labels(bins[key], basis.size)
         for key, basis in bases.items()
@@ -95,7 +94,7 @@ def fit_smooth(
             grids = [it.grid for each in like for it in each.cell_effects]
         else:
             terms = _searched(TermSearch(bases, bins, fit))
-            grids = list(possible_grids(_most_telling_first(bases, terms, fit), len(target)))
+            grids = list(possible_grids(_by_importance(bases, terms, fit), len(target)))
         by_fold = fit.without_each_fold()
         cells = GridSearch(bins, cases[FOLD].astype(np.int64), fit, by_fold)
         cells.add_labels({key: it.penalty for key, it in labels.items()}, bases)
@@ -103,11 +102,11 @@ def fit_smooth(
     return Smooth(tuple(terms), by_fold, tuple(cells.found))
 
 
-def _most_telling_first(
-    bases: Mapping[str, Basis], terms: Sequence[Term], fit: Logistic
+def _by_importance(
+    bases: Mapping[str, Basis], terms: Sequence[Term], fit: PenalizedLogistic
 ) -> dict[str, Basis]:
-    """The covariates, by how much their terms move the fit."""
-    moved = totals(fit.block, fit.coefficients**2 * np.diag(fit.gram.sum(axis=0)))[1:]
+    """The covariates, by the sum of b^2 H over the coefficients of their terms."""
+    moved = totals(fit.block, fit.coefficients**2 * np.diag(fit.hessians.sum(axis=0)))[1:]
     covariates = (key for key in bases if key not in (GROUP, OUTCOME))
     by_column = {key: -math.inf if bases[key].many_labels else 0.0 for key in covariates}
     for term, amount in zip(terms, moved, strict=True):
