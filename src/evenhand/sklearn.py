@@ -4,29 +4,57 @@
 graph, `y` is the node `outcome`, a model's output is `score`, and its prediction is `decision`.
 """
 
-from collections.abc import Callable, Mapping
+import inspect
+import warnings
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from numbers import Integral
+from typing import Any, ClassVar, Self
 
 import narwhals as nw
 import numpy as np
 import polars as pl
+from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.metrics import accuracy_score
 from sklearn.model_selection import GroupShuffleSplit, train_test_split
-from sklearn.utils import _safe_indexing, check_array, check_consistent_length, column_or_1d
+from sklearn.utils import (
+    _safe_indexing,
+    check_array,
+    check_consistent_length,
+    check_random_state,
+    column_or_1d,
+)
+from sklearn.utils.metadata_routing import (
+    MetadataRequest,
+    MetadataRouter,
+    MethodMapping,
+    get_routing_for_object,
+    process_routing,
+)
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import (
+    _check_method_params,
+    _check_sample_weight,
+    check_is_fitted,
+    has_fit_parameter,
+    validate_data,
+)
 
-from evenhand.api.arguments import Names, names
-from evenhand.api.auditing import audit
-from evenhand.api.repairing import repair
-from evenhand.api.repairing_policy import Policy
+from evenhand import Audit, Policy, audit, repair
+from evenhand.arrays import Floats
 from evenhand.errors import OptionError, unknown
 from evenhand.table import open_table
 from evenhand.table.engine import collect
 
 __all__ = ["EqualProtectionClassifier", "equal_protection_scorer"]
+
+Names = str | Sequence[str]
+
+_DESIGN_OPTIONS = ("weights", "counts", "cluster")
+"""The options that name columns about how the rows were sampled, not about the people."""
+_UNINFORMATIVE_WIDTH = 0.5
+"""An interval this wide says nothing of a gap. Bounds under hidden confounding are about 1 wide."""
 
 
 class ClassesError(OptionError, ValueError):
@@ -34,13 +62,66 @@ class ClassesError(OptionError, ValueError):
 
 
 class EqualProtectionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
-    """Fits `estimator` on some rows, and repairs the decision on its score with the others.
+    """Fit a classifier on some rows, and repair the decision on its score with the others.
 
-    The estimator never sees the group's columns. `tuning_share` of the rows are kept from it, since
-    its scores on rows that it has seen are too good. `pos_label` is the adverse class, by default
-    the greater. The other parameters, and any further `options`, are those of `evenhand.repair`.
-    After `fit`, `policy_` is the rule with its account, and `estimator_` the fitted estimator.
+    The estimator never sees the group's columns, nor those that `options` names as `weights`,
+    `counts` or `cluster`. Weights and counts become its `sample_weight`, if it takes one.
+
+    Parameters
+    ----------
+    estimator : classifier
+        A binary classifier with `predict_proba` or `decision_function`. It is cloned.
+    group : str or list of str
+        The columns of `X` that hold the group.
+    use_group : bool
+        True gives each group a threshold of its own. False gives one rule for everybody.
+    graph : str, path or Graph, optional
+        What causes what, with the nodes `outcome` and `score`. Give this or `evidence`.
+    evidence : {"diagnostic", "predictive"}, optional
+        Whether the score rests on something that the outcome causes, or is a forecast.
+    confounders, predictors : str or list of str, optional
+        With `evidence`: the causes that the group does not influence, and those that it may.
+    features : str or list of str, optional
+        The columns that a rule without the group may reweigh along with the score.
+    error : {"false_positive", "false_negative", "both"}, default="false_positive"
+        The risk to make equal.
+    max_gap : float, default=0.0
+        The largest difference in risk that the rule may leave between two groups.
+    options : dict, optional
+        Further keywords of `evenhand.repair`.
+    pos_label : object, optional
+        The adverse class. By default, the greater of the two.
+    tuning_share : float, default=0.5
+        The share of the rows kept from the estimator to find the rule on, since its scores on rows
+        that it has seen are too good. The split is stratified by `y`, or keeps clusters whole.
+    random_state : int, RandomState or None, default=0
+        Seeds the split and the repair. None draws from NumPy's global generator.
+
+    Attributes
+    ----------
+    estimator_ : classifier
+        The fitted clone of `estimator`.
+    policy_ : Policy
+        The rule, with its account.
+    classes_ : ndarray of shape (2,)
+    adverse_class_ : object
+
+    Examples
+    --------
+    >>> import numpy as np, polars as pl
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> random = np.random.default_rng(0)
+    >>> sex, ill = random.integers(2, size=(2, 4000))
+    >>> X = pl.DataFrame({"sex": sex, "test": 2 * ill + sex + random.normal(size=4000)})
+    >>> model = EqualProtectionClassifier(
+    ...     LogisticRegression(), group="sex", evidence="diagnostic", use_group=True
+    ... ).fit(X, ill)
+    >>> model.predict(pl.DataFrame({"sex": [0, 1], "test": [1.5, 1.5]}))
+    array([1, 0])
     """
+
+    # The rule always uses the weights, so a Pipeline may route them here without being asked.
+    __metadata_request__fit: ClassVar = {"sample_weight": True}
 
     def __init__(
         self,
@@ -58,7 +139,7 @@ class EqualProtectionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimat
         options: Mapping[str, Any] | None = None,
         pos_label: object = None,
         tuning_share: float = 0.5,
-        random_state: int = 0,
+        random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.estimator = estimator
         self.group = group
@@ -75,7 +156,24 @@ class EqualProtectionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimat
         self.tuning_share = tuning_share
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
+        """Fit the estimator and then the rule.
+
+        Parameters
+        ----------
+        X : dataframe or array of shape (n_samples, n_features)
+            The group and the covariates.
+        y : array of shape (n_samples,)
+            The outcome, in two classes.
+        sample_weight : array of shape (n_samples,), optional
+            Sampling weights, for the rule and the estimator. They do not count as more people.
+        **params
+            For the estimator's `fit`; with metadata routing, those that it requests.
+
+        Returns
+        -------
+        self
+        """
         X = _checked(X)
         validate_data(self, X, y, skip_check_array=True)
         y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
@@ -83,45 +181,89 @@ class EqualProtectionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimat
         check_classification_targets(y)
         self.classes_ = np.unique(y)
         self.adverse_class_ = _adverse_class(self.classes_, self.pos_label)
-        fitting, tuning = self._split(X, y)
-        seen = self._without_group(_safe_indexing(X, fitting))
-        self.estimator_ = clone(self.estimator).fit(seen, y[fitting])
-        table = self._scored(_safe_indexing(X, tuning), outcome=y[tuning] == self.adverse_class_)
-        self.policy_ = self._repair(table)
+        options, weight_column = _weighing(X, self.options or {}, sample_weight)
+        params = self._fit_params(X, weight_column.get("sample_weight"), params)
+        seed = _seed(self.random_state)
+        fitting, tuning = self._split(X, y, seed)
+        self.estimator_ = clone(self.estimator).fit(
+            self._model_inputs(_safe_indexing(X, fitting)),
+            y[fitting],
+            **_check_method_params(X, params, fitting),
+        )
+        added = {"outcome": y == self.adverse_class_, **weight_column}
+        table = self._scored(_safe_indexing(X, tuning), **_check_method_params(X, added, tuning))
+        self.policy_ = self._repair(table, seed=seed, **options)
         return self
 
     def predict(self, X: Any) -> Any:
+        """The repaired decisions.
+
+        Parameters
+        ----------
+        X : dataframe or array of shape (n_samples, n_features)
+            With the columns that `fit` had.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            One of `classes_` for each row.
+        """
         check_is_fitted(self, "policy_")
         X = _checked(X)
         validate_data(self, X, skip_check_array=True, reset=False)
         adverse = self.policy_.decide(self._scored(X))
         return self.classes_[1 * (adverse == (self.adverse_class_ == self.classes_[1]))]
 
+    def get_metadata_routing(self) -> Any:
+        """What `fit` takes for itself, and what it hands on to the estimator."""
+        mapping = MethodMapping().add(caller="fit", callee="fit")
+        router = MetadataRouter(owner=self).add_self_request(self)
+        return router.add(estimator=self.estimator, method_mapping=mapping)
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         return tags
 
-    def _split(self, X: Any, y: Any) -> Any:
+    def _fit_params(self, X: Any, sample_weight: Any, params: dict[str, Any]) -> dict[str, Any]:
+        """The keywords of the estimator's `fit`, for all the rows."""
+        if get_config()["enable_metadata_routing"]:
+            routed = process_routing(self, "fit", sample_weight=sample_weight, **params)
+            params = dict(routed.estimator.fit)
+            weighs = get_routing_for_object(self.estimator).consumes("fit", ["sample_weight"])
+        else:
+            weighs = has_fit_parameter(self.estimator, "sample_weight")
+            if sample_weight is not None and not weighs:
+                warnings.warn(
+                    f"{type(self.estimator).__name__}.fit takes no sample_weight, so only the rule "
+                    "is weighted. Metadata routing can pass the weights into a Pipeline.",
+                    stacklevel=3,
+                )
+        weights = _row_weights(X, self.options or {}, sample_weight)
+        return params | {"sample_weight": weights} if weighs and weights is not None else params
+
+    def _split(self, X: Any, y: Any, seed: int) -> Any:
         """The rows for the estimator and those for the rule. A cluster stays on one side."""
-        settings = {"test_size": self.tuning_share, "random_state": self.random_state}
+        settings = {"test_size": self.tuning_share, "random_state": seed}
         if cluster := (self.options or {}).get("cluster"):
             clusters = _table(X).to_series(*_places(X, [cluster])).rank("dense").fill_null(0)
             return next(GroupShuffleSplit(1, **settings).split(y, groups=clusters.to_numpy()))
         return train_test_split(np.arange(len(y)), stratify=y, **settings)
 
-    def _without_group(self, X: Any) -> Any:
-        hidden = _places(X, names(self.group))
+    def _model_inputs(self, X: Any) -> Any:
+        groups = [self.group] if isinstance(self.group, str) else self.group
+        design = filter(None, map((self.options or {}).get, _DESIGN_OPTIONS))
+        hidden = _places(X, [*groups, *design])
         return _safe_indexing(X, [i for i in range(X.shape[1]) if i not in hidden], axis=1)
 
     def _scored(self, X: Any, **more: Any) -> pl.DataFrame:
-        model, seen = self.estimator_, self._without_group(X)
+        model, seen = self.estimator_, self._model_inputs(X)
         side = int(self.adverse_class_ == self.classes_[1])
         if hasattr(model, "predict_proba"):
             return _table(X, score=model.predict_proba(seen)[:, side], **more)
         return _table(X, score=model.decision_function(seen) * (2 * side - 1), **more)
 
-    def _repair(self, table: pl.DataFrame) -> Policy:
+    def _repair(self, table: pl.DataFrame, **options: Any) -> Policy:
         policy = repair(
             table,
             group=self.group,
@@ -135,8 +277,7 @@ class EqualProtectionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimat
             features=self.features,
             error=self.error,
             max_gap=self.max_gap,
-            seed=self.random_state,
-            **self.options or {},
+            **options,
         )
         assert isinstance(policy, Policy)
         return policy
@@ -145,15 +286,48 @@ class EqualProtectionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimat
 def equal_protection_scorer(
     *,
     max_gap: float = 0.05,
-    metric: Callable[[Any, Any], float] = accuracy_score,
+    metric: Callable[..., float] = accuracy_score,
     pos_label: object = None,
     error: str = "false_positive",
     **options: Any,
-) -> Callable[[Any, Any, Any], float]:
-    """A `scoring` that gives `metric` where the estimated gap is within `max_gap`.
+) -> Callable[..., float]:
+    """A scorer under which any model that keeps the gap small beats any that does not.
 
-    Otherwise it gives minus the gap, or -1 where that is unknown, so that any model which meets
-    the constraint wins over any that does not. `options` are those of `evenhand.audit`.
+    The gap is the one that the audit's verdict tests: the centre of its interval, for the pair of
+    groups furthest apart. It is measured even where the graph says that there can be none.
+
+    Parameters
+    ----------
+    max_gap : float, default=0.05
+        The largest gap at which a model is still judged by `metric`.
+    metric : callable, default=accuracy_score
+        `metric(y_true, y_pred)`: higher is better, and never negative. If it takes
+        `sample_weight`, it is given the rows' weights and counts.
+    pos_label : object, optional
+        The adverse class. By default, the greater of the two.
+    error : {"false_positive", "false_negative", "both"}, default="false_positive"
+        The risk whose gap counts.
+    **options
+        Keywords of `evenhand.audit`: `group`, and `evidence` or a `graph` with the nodes `outcome`
+        and `decision`, among others.
+
+    Returns
+    -------
+    callable
+        `scorer(estimator, X, y, sample_weight=None)`, for any `scoring` parameter. It gives
+        `metric` where the gap is within `max_gap`, minus the gap where it is not, and -1 where the
+        gap is unknown. With metadata routing, it requests `sample_weight`.
+
+    Examples
+    --------
+    >>> import numpy as np, polars as pl
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> random = np.random.default_rng(0)
+    >>> sex, ill = random.integers(2, size=(2, 4000))
+    >>> X = pl.DataFrame({"sex": sex, "test": 2 * ill + sex + random.normal(size=4000)})
+    >>> scorer = equal_protection_scorer(group="sex", evidence="diagnostic")
+    >>> scorer(LogisticRegression().fit(X, ill), X, ill) > 0
+    True
     """
     if not options.get("graph") and not options.get("evidence"):
         raise OptionError("The scorer needs a view of what causes what: `graph` or `evidence`.")
@@ -163,30 +337,74 @@ def equal_protection_scorer(
 @dataclass(frozen=True)
 class _Scorer:
     max_gap: float
-    metric: Callable[[Any, Any], float]
+    metric: Callable[..., float]
     pos_label: object
     options: Mapping[str, Any]
 
-    def __call__(self, estimator: Any, X: Any, y: Any) -> float:
+    def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
         predicted = estimator.predict(X)
         adverse = _adverse_class(estimator.classes_, self.pos_label)
+        X = _checked(X)
+        options, weight_column = _weighing(X, self.options, sample_weight)
         table = _table(
-            _checked(X), outcome=column_or_1d(y) == adverse, decision=predicted == adverse
+            X, outcome=column_or_1d(y) == adverse, decision=predicted == adverse, **weight_column
         )
-        found = audit(table, outcome="outcome", decision="decision", **self.options)
-        gaps = np.array(
-            [
-                [0, *(gap.estimate for gap in found.gaps if gap.error == error)]
-                for error in found.standard.errors
-            ],
-            dtype=float,
-        )
-        gap = float(np.nan_to_num(np.ptp(gaps, axis=1).max(), nan=1.0))
+        gap = _tested_gap(audit(table, outcome="outcome", decision="decision", **options))
         if gap > self.max_gap:
             return -gap
-        if (merit := float(self.metric(y, predicted))) < 0:
+        weights = _row_weights(X, self.options, weight_column.get("sample_weight"))
+        weighs = (
+            weights is not None and "sample_weight" in inspect.signature(self.metric).parameters
+        )
+        merit = float(self.metric(y, predicted, **{"sample_weight": weights} if weighs else {}))
+        if merit < 0:
             raise OptionError(f"The metric must never be negative, and gave {merit:g}.")
         return merit
+
+    def get_metadata_routing(self) -> Any:
+        request = MetadataRequest(owner="equal_protection_scorer")
+        request.score.add_request(param="sample_weight", alias=True)
+        return request
+
+
+def _tested_gap(found: Audit) -> float:
+    """The largest gap that the verdict tests, or 1 if any is unknown.
+
+    `found.gaps` will not do: they are 0 by assumption where the graph allows no gap.
+    """
+    errors = found.standard.errors
+    pairs = [pair for pair in found.pairs if pair.error in errors]
+    estimated = all(risk.estimate is not None for risk in found.risks if risk.error in errors)
+    if not (estimated and all(pair.high - pair.low < _UNINFORMATIVE_WIDTH for pair in pairs)):
+        return 1.0
+    return max(abs(pair.low + pair.high) / 2 for pair in pairs)
+
+
+def _weighing(
+    X: Any, options: Mapping[str, Any], sample_weight: Any
+) -> tuple[dict[str, Any], dict[str, Floats]]:
+    """The options, and the column to add to the table, that make `sample_weight` its `weights`."""
+    if sample_weight is None:
+        return dict(options), {}
+    if options.get("weights"):
+        raise OptionError("Give either `sample_weight` or a `weights` column, not both.")
+    column = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
+    return {**options, "weights": "sample_weight"}, {"sample_weight": column}
+
+
+def _row_weights(X: Any, options: Mapping[str, Any], sample_weight: Floats | None) -> Floats | None:
+    """How much of the population each row stands for: its weight times its count."""
+    named = [options[key] for key in ("weights", "counts") if options.get(key)]
+    factors = [_table(X).to_series(place).to_numpy() for place in _places(X, named)]
+    if sample_weight is not None:
+        factors.append(sample_weight)
+    return np.prod(factors, axis=0, dtype=np.float64) if factors else None
+
+
+def _seed(random_state: Any) -> int:
+    if isinstance(random_state, Integral):
+        return int(random_state)
+    return int(check_random_state(random_state).randint(np.iinfo(np.int32).max))
 
 
 def _adverse_class(classes: Any, pos_label: object) -> Any:
