@@ -31,6 +31,7 @@ edge [ source 0 target 1 ] edge [ source 0 target "c" ] edge [ source 1 target "
         "strict digraph G { rankdir=LR; node [shape=box]; a -> b -> c; c -> a [dir=back] }",
         'digraph "g"\n{\ngraph [size=-1.5]\nsubgraph s { a [label=<<b>A</b>>] b } -> c; a -> b }',
         "digraph { 0 [label=a]; 1 [label=b]; 2 [label=c]; 0 -> 1 -> 2; 0 -> 2 }",
+        'digraph { node []; a:n -> b:p:sw; a:"p 1" -> c; b -> c }',
         GML,
         'Creator "someone"\n' + GML,
     ],
@@ -51,6 +52,43 @@ def test_marks():
     assert (graph.latent, graph.selected) == (("u", "v", "w"), ("s",))
     assert graph.hidden == (("b", "a"), ("b", "c"))
     assert graph.doubtful == (("a", "b"), ("b", "c"))
+
+
+@pytest.mark.parametrize(
+    ("marks", "meaning"),
+    [
+        ("dir=both, arrowtail=none, arrowhead=normal", "a -> b"),
+        ("dir=both, arrowtail=vee, arrowhead=none", "b -> a"),
+        ("dir=both, arrowtail=normal, arrowhead=onormal", "a <-> b"),
+        ("arrowtail=normal", "a -> b"),
+        ("dir=back, arrowhead=none", "b -> a"),
+        ("arrowhead=tee", "a -> b"),
+        ("style=invis", "a; b"),
+        ('style="dashed,invis", dir=none', "a; b"),
+        ("color=transparent", "a; b"),
+    ],
+)
+def test_a_dot_edge_means_what_graphviz_draws(marks, meaning):
+    graph, meant = read_graph(f"digraph {{ a -> b [{marks}] }}"), read_graph(meaning)
+    assert (graph.arrows, graph.hidden) == (meant.arrows, meant.hidden)
+
+
+@pytest.mark.parametrize(
+    ("graphics", "meaning"),
+    [
+        ('targetArrow "standard"', "a -> b"),
+        ('sourceArrow "standard"', "b -> a"),
+        ('sourceArrow "standard" targetArrow "standard"', "a <-> b"),
+        ('arrow "both"', "a <-> b"),
+        ('arrow "first"', "b -> a"),
+        ("width 2", "a -> b"),
+    ],
+)
+def test_a_gml_edge_means_what_its_editor_drew(graphics, meaning):
+    nodes = 'node [ id 0 label "a" ] node [ id 1 label "b" ]'
+    edge = f"edge [ source 0 target 1 graphics [ {graphics} ] ]"
+    graph, meant = read_graph(f"graph [ directed 1 {nodes} {edge} ]"), read_graph(meaning)
+    assert (graph.arrows, graph.hidden) == (meant.arrows, meant.hidden)
 
 
 def test_dot_defaults_hold_within_their_braces():
@@ -78,6 +116,11 @@ def test_names_that_need_no_quotes(name):
         ("digraph { a -> b [dir=none] }", "undirected"),
         (GML.replace("directed 1", ""), "undirected. Add `directed 1`"),
         (GML.replace("target 1 ]", "target ? ]"), "line 2, column 24"),
+        ("digraph { edge [arrowhead=none]; a -> b }", "undirected"),
+        ("digraph { a -> b [dir=both, arrowtail=none, arrowhead=none] }", "undirected"),
+        ("digraph { a -> b [dir=both, arrowtail=odot] }", "ends in 'odot'"),
+        ("digraph { a -> b [dir=bak] }", "not 'bak'"),
+        ("a:b -> c", "did not expect ':b'"),
         ("a -> b, c -> b", "column 7: did not expect ','"),
         ("a -> b;\nb => c", "line 2"),
         ("a -> b; c = d", "column 9: did not expect ="),

@@ -68,8 +68,22 @@ def _from_gml(text: str) -> Graph:
         raise GraphError(f"Cannot read the GML graph: {ascii(cause)[1:-1][:200]}.") from None
     if not network.is_directed():
         raise GraphError("The GML graph is undirected. Add `directed 1` after `graph [`.")
+    for *_, attributes in network.edges(data=True):
+        if isinstance(graphics := attributes.get("graphics"), dict):
+            attributes.setdefault("dir", _drawn_direction(graphics))
     labels = nx.get_node_attributes(network, "label")
     return _from_networkx(network, {str(node): str(label) for node, label in labels.items()})
+
+
+def _drawn_direction(graphics: dict[str, object]) -> str:
+    """DOT's `dir` for a GML edge. GML's own key is `arrow`; yEd has a key for each end."""
+    if graphics.keys() & {"sourceArrow", "targetArrow"}:
+        back, forward = (
+            graphics.get(key, "none") != "none" for key in ("sourceArrow", "targetArrow")
+        )
+        return ("none", "forward", "back", "both")[forward + 2 * back]
+    arrow = str(graphics.get("arrow", "last"))
+    return {"last": "forward", "first": "back"}.get(arrow, arrow)
 
 
 def _from_networkx(network: "nx.Graph[Any]", labels: dict[str, str]) -> Graph:

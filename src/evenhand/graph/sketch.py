@@ -1,7 +1,9 @@
 """Nodes and edges with their attributes, as every format gives them, and what those mean."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 from evenhand.errors import GraphError, listed
 from evenhand.graph.graph import Arrow, Graph
@@ -17,6 +19,9 @@ UNDIRECTED = (
     "An audit needs to know which way each influence runs: write a -> b, "
     "or a <-> b for a hidden common cause."
 )
+# Graphviz's pointed shapes, and the bar of an inhibition. A circle, as in a partial ancestral
+# graph, says that the direction is not known.
+_ARROWHEAD = re.compile(r"(o?[lr]?(normal|vee|tee)|(half)?open|empty)+")
 _TRUTH = dict.fromkeys(["true", "yes", "1", "1.0"], True) | dict.fromkeys(
     ["false", "no", "0", "0.0", ""], False
 )
@@ -24,7 +29,7 @@ _TRUTH = dict.fromkeys(["true", "yes", "1", "1.0"], True) | dict.fromkeys(
 
 @dataclass
 class Sketch:
-    """An edge's `dir` is Graphviz's: `forward`, `back`, `both` or `none`."""
+    """An edge means what Graphviz would draw, given `dir`, `arrowhead`, `arrowtail` and `style`."""
 
     nodes: dict[str, dict[str, object]] = field(default_factory=dict)
     edges: list[tuple[str, str, Attributes]] = field(default_factory=list)
@@ -48,9 +53,10 @@ class Sketch:
         arrows: dict[Arrow, bool] = {}
         pairs: dict[Arrow, bool] = {}
         for tail, head, attributes in self.edges:
-            edge, direction = (names[tail], names[head]), _word(attributes.get("dir", ""))
-            if direction == "none":
-                raise GraphError(f"The edge between {listed(edge)} is undirected. {UNDIRECTED}")
+            if _is_invisible(attributes):
+                continue
+            edge = names[tail], names[head]
+            direction = _direction(edge, attributes)
             if direction == "both" and tail == head:
                 raise GraphError(f"<-> joins {listed(edge[:1])} to itself. Remove that edge.")
             if direction == "back" or (direction == "both" and edge[::-1] in pairs):
@@ -58,6 +64,34 @@ class Sketch:
             links = pairs if direction == "both" else arrows
             links[edge] = links.get(edge, False) or _marked(attributes, DOUBTFUL)
         return arrows, pairs
+
+
+def _is_invisible(attributes: Attributes) -> bool:
+    """Such an edge is there only to steer the layout."""
+    colour = _word(attributes.get("color"))
+    return "invis" in _word(attributes.get("style")) or colour in ("transparent", "invis", "none")
+
+
+def _direction(edge: Arrow, attributes: Attributes) -> Literal["forward", "back", "both"]:
+    """Which ends of an edge have an arrowhead. `dir` says which ends get a mark at all."""
+    marked = _word(attributes.get("dir")) or "forward"
+    if marked not in ("forward", "back", "both", "none"):
+        raise GraphError(f"`dir` is forward, back, both or none, not {listed([marked])}.")
+    forward = marked in ("forward", "both") and _is_arrowhead(edge, attributes.get("arrowhead"))
+    back = marked in ("back", "both") and _is_arrowhead(edge, attributes.get("arrowtail"))
+    if not (forward or back):
+        raise GraphError(f"The edge between {listed(edge)} is undirected. {UNDIRECTED}")
+    return "both" if forward and back else "forward" if forward else "back"
+
+
+def _is_arrowhead(edge: Arrow, value: object) -> bool:
+    shape = _word(value) or "normal"
+    if shape != "none" and not _ARROWHEAD.fullmatch(shape):
+        raise GraphError(
+            f"The edge between {listed(edge)} ends in {listed([shape])}, which is neither an "
+            f"arrowhead nor a plain end. {UNDIRECTED}"
+        )
+    return shape != "none"
 
 
 def _told_apart(

@@ -25,7 +25,7 @@ body: (_statement | _SEMICOLON)*
 group: _SUBGRAPH? _OPEN (_statement | _SEMICOLON | COMMA)* _CLOSE
 _statement: chain | setting
 chain: _end (LINK _end)* marks
-_end: BARE | QUOTED | group
+_end: (BARE | QUOTED) PORT? | group
 marks: (_MARKS (mark | setting | _SEMICOLON | COMMA)* _END_MARKS)*
 mark: BARE | QUOTED
 setting: (BARE | QUOTED) _EQUALS VALUE
@@ -36,6 +36,7 @@ LINK: /<-+>?|-+>|--+|[→←↔]/
 BARE: /LETTER+([-\/]LETTER+)*/
 QUOTED: /"([^"\\\n]|\\.)*"|'[^'\n]*'|`[^`\n]*`|\u201c[^\u201d\n]*\u201d|\u2018[^\u2019\n]*\u2019/
 VALUE: /"([^"\\]|\\.)*"|<([^<>]|<[^<>]*>)*>|[^\s,;\[\]{}"<>]+/s
+PORT: /(:(\w+|"[^"\n]*")){1,2}/
 _OPEN: "{"
 _CLOSE: "}"
 _MARKS: "["
@@ -101,11 +102,11 @@ class _Reader:
             raise LimitError(f"A graph's braces may be nested {MAX_NESTING} deep.")
         defaults, named = dict(outer), []
         for chain in _parts(block, "chain"):
-            *steps, marks = chain.children
+            *steps, marks = filter(self._is_no_port, chain.children)
             first = steps[0]
             word = first.lower() if isinstance(first, Token) and len(steps) == 1 else None
             attributes = _attributes(cast(Node, marks), on_edge=len(steps) > 1 or word == "edge")
-            if self.is_dot and word in ("node", "edge", "graph") and attributes:
+            if self.is_dot and word in ("node", "edge", "graph"):
                 defaults[word] = {**defaults.get(word, {}), **attributes}
                 continue
             ends = [self._end(end, defaults, depth) for end in steps[::2]]
@@ -115,6 +116,13 @@ class _Reader:
                 self.sketch.nodes[node] |= attributes
             named += [node for end in ends for node in end]
         return list(dict.fromkeys(named))
+
+    def _is_no_port(self, part: Node | Token) -> bool:
+        """DOT's `a:n` is the node `a`, met on its north side. Elsewhere it may be one name."""
+        is_port = isinstance(part, Token) and part.type == "PORT"
+        if is_port and not self.is_dot:
+            raise _at(cast(Token, part), f"did not expect {listed([str(part)])}. {_HINT}")
+        return not is_port
 
     def _end(self, end: Node | Token, defaults: dict[str, Attributes], depth: int) -> list[str]:
         if isinstance(end, Tree):
