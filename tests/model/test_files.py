@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 from evenhand.api.examples import NAMES, audit_as_asked, example
 from evenhand.errors import EvenhandError, FileError, LimitError, ModelError
 from evenhand.model import Function, Linear, Model, Table, is_model_source, load_model
-from evenhand.model.bif import read_bif, write_bif
-from evenhand.model.yaml_file import read_yaml, write_yaml
+from evenhand.model.formats.bif import read_bif, write_bif
+from evenhand.model.formats.yaml_file import read_yaml, write_yaml
 from tests.model.brute import audit, random_model, risks
 from tests.support.shared import shared
 
@@ -68,7 +68,6 @@ def test_examples_survive_saving(name):
 
 @pytest.mark.parametrize("suffix", ["yml", "yaml.gz", "BIF", "bif.gz", "xdsl", "net", "xmlbif"])
 def test_every_format_round_trips(suffix, tmp_path):
-    pytest.importorskip("pyagrum")
     model, path = example("biased-jury-and-prosecutor"), tmp_path / f"court.{suffix}"
     model.save(path)
     assert is_model_source(path)
@@ -216,7 +215,6 @@ def test_bif_faults_name_their_line(old, new, message):
 
 
 def test_every_public_network_opens():
-    pytest.importorskip("pyagrum")
     models = {path.name: load_model(path) for path in shared("data/networks").iterdir()}
     assert len(models["link.bif.gz"].nodes) == 724
     assert_same(models["alarm.bif.gz"], models["alarm_bnlearn.net"])
@@ -224,7 +222,6 @@ def test_every_public_network_opens():
 
 @pytest.mark.parametrize("suffix", ["xdsl", "net", "xmlbif"])
 def test_an_exact_tie_survives_other_formats(suffix, tmp_path):
-    pytest.importorskip("pyagrum")
     example("adjusted-witness").save(path := tmp_path / f"m.{suffix}")
     assert audit(load_model(path), "race", "guilty", "convicted").verdict == "satisfied"
 
@@ -240,18 +237,10 @@ def test_what_is_no_model_is_refused(suffix, text, tmp_path):
 @pytest.mark.parametrize("suffix", ["xdsl", "net", "xmlbif"])
 @pytest.mark.parametrize("slip", ["0,25", "", "0.25 0.25", "0.52"])
 def test_a_slip_in_other_formats_is_refused(suffix, slip, tmp_path):
-    pytest.importorskip("pyagrum")
     Model({"a": Table(0.25)}).save(path := tmp_path / f"m.{suffix}")
     path.write_text(path.read_text().replace("0.25", slip))
     with pytest.raises(ModelError):
         load_model(path)
-
-
-def test_pyagrum_loads_where_warnings_are_errors(tmp_path):
-    pytest.importorskip("pyagrum")
-    example("rat-race").save(path := tmp_path / "m.net")
-    code = "import sys, evenhand.model as m; print(m.load_model(sys.argv[1]))"
-    assert b"4 nodes" in subprocess.check_output([sys.executable, "-Werror", "-c", code, path])
 
 
 def test_asking_what_is_a_model_imports_nothing_heavy():

@@ -154,7 +154,7 @@ def test_the_columns_of_the_sampling_design_are_no_features():
     found = classifier(options={"weights": "w", "cluster": "person"}).fit(table, SMALL_Y)
     assert list(found.estimator_.feature_names_in_) == ["z", "x", "test"]
     assert (found.predict(table) == found.predict(table.with_columns(w=1.0, person=0))).all()
-    counted = classifier(options={"counts": "n"}).fit(SMALL.with_columns(n=1 + SMALL_Y), SMALL_Y)
+    counted = classifier(options={"counts": "n"}).fit(SMALL.with_columns(n=1), SMALL_Y)
     assert list(counted.estimator_.feature_names_in_) == ["z", "x", "test"]
 
 

@@ -8,8 +8,8 @@ from evenhand.errors import OptionError, unknown
 from evenhand.files import PathLike, write_text
 from evenhand.model import YAML_SUFFIXES, model_suffix
 from evenhand.model.about import DefaultQuestion
+from evenhand.model.formats.yaml_file import read_yaml
 from evenhand.model.model import Model
-from evenhand.model.yaml_file import read_yaml
 from evenhand.schema.audit import Findings
 
 CASES = (

@@ -3,32 +3,41 @@
 import os
 from collections.abc import Iterable
 
-from evenhand.errors import FileError, ModelError, listed
+from evenhand.errors import FileError, LimitError, ModelError, listed
 from evenhand.files import PathLike, read_text, write_text
 from evenhand.model import SUFFIXES, YAML_SUFFIXES, model_suffix
-from evenhand.model.bif import MAX_BIF_CHARACTERS, read_bif, write_bif
+from evenhand.model.formats.bif import read_bif, write_bif
+from evenhand.model.formats.network import MAX_NETWORK_CHARACTERS
+from evenhand.model.formats.xdsl import read_xdsl, write_xdsl
+from evenhand.model.formats.xml_text import read_bytes
+from evenhand.model.formats.xmlbif import read_xmlbif, write_xmlbif
 from evenhand.model.model import Model
 
 
 def load_model(path: PathLike) -> Model:
-    """Open a model file: YAML or BIF, or with pyAgrum XDSL, NET or XMLBIF. It may be gzipped."""
+    """Open a model file: YAML, BIF, XDSL, NET or XMLBIF. It may be gzipped."""
     suffix = _suffix(path)
     if suffix in YAML_SUFFIXES:
-        from evenhand.model.yaml_file import MAX_YAML_CHARACTERS, read_yaml
+        from evenhand.model.formats.yaml_file import MAX_YAML_CHARACTERS, read_yaml
 
         return read_yaml(read_text(path, MAX_YAML_CHARACTERS), path)
-    text = read_text(path, MAX_BIF_CHARACTERS)
     if suffix == ".bif":
-        return read_bif(text, path)
-    from evenhand.model.agrum import read_network
+        return read_bif(read_text(path, MAX_NETWORK_CHARACTERS), path)
+    try:
+        if suffix == ".net":
+            from evenhand.model.formats.net import read_net
 
-    return read_network(text, suffix, path)
+            return Model(read_net(read_text(path, MAX_NETWORK_CHARACTERS)), path=path)
+        read = read_xdsl if suffix == ".xdsl" else read_xmlbif
+        return Model(read(read_bytes(path, MAX_NETWORK_CHARACTERS)), path=path)
+    except ModelError as error:
+        raise ModelError(f"{path}: {error}") from None
 
 
 def save_model(model: Model, path: PathLike, inputs: Iterable[PathLike]) -> None:
     suffix = _suffix(path)
     if suffix in YAML_SUFFIXES:
-        from evenhand.model.yaml_file import write_yaml
+        from evenhand.model.formats.yaml_file import write_yaml
 
         text = write_yaml(model)
     elif ruled := [name for name, node in model.nodes.items() if node.table is None]:
@@ -36,13 +45,19 @@ def save_model(model: Model, path: PathLike, inputs: Iterable[PathLike]) -> None
             f"A {suffix} file holds only probability tables, and there is none for "
             f"{listed(ruled)}. Save the model as .yaml."
         )
-    elif suffix == ".bif":
-        text = write_bif(model)
-    else:
-        from evenhand.model.agrum import write_network
-
-        text = write_network(model, suffix)
+    elif len(text := _network_text(model, suffix)) > MAX_NETWORK_CHARACTERS:
+        raise LimitError(
+            f"A {suffix} file may have {MAX_NETWORK_CHARACTERS:,} characters; this has more."
+        )
     write_text(path, text, inputs)
+
+
+def _network_text(model: Model, suffix: str) -> str:
+    if suffix == ".net":
+        from evenhand.model.formats.net import write_net
+
+        return write_net(model)
+    return {".bif": write_bif, ".xdsl": write_xdsl}.get(suffix, write_xmlbif)(model)
 
 
 def _suffix(path: PathLike) -> str:

@@ -7,10 +7,10 @@ from typing import Any
 from evenhand.arrays import Floats
 from evenhand.errors import LimitError, ModelError, listed, unknown
 from evenhand.files import PathLike
-from evenhand.model import yaml_text
 from evenhand.model.about import About
 from evenhand.model.checked import checked
 from evenhand.model.fact_finder import FactFinder
+from evenhand.model.formats import yaml_text
 from evenhand.model.mechanisms import Changed, Linear, Logistic, Table, Threshold
 from evenhand.model.model import Model
 from evenhand.model.node import Mechanism, Nodes, PlacedError, within

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from evenhand.arrays import Floats
-from evenhand.errors import LimitError, ModelError, OptionError, listed, unknown
+from evenhand.errors import ModelError, OptionError, listed, unknown
 from evenhand.files import PathLike
 from evenhand.model.model import Model, check_model_size
 from evenhand.model.node import (
@@ -19,8 +19,6 @@ from evenhand.model.node import (
     empty_table,
     find_state,
 )
-
-MAX_BIF_CHARACTERS = 32_000_000
 
 # A comment matches without a group. Slashes stay in a word, as in Asy/Patch or a web address.
 _TOKEN = re.compile(
@@ -221,10 +219,7 @@ def write_bif(model: Model) -> str:
             lead = f"({', '.join(row)})" if row else "table"
             lines.append(f"  {lead} {', '.join(map(repr, chances.tolist()))};")
         lines.append("}")
-    text = "\n".join(lines) + "\n"
-    if len(text) > MAX_BIF_CHARACTERS:
-        raise LimitError(f"A BIF file may have {MAX_BIF_CHARACTERS:,} characters; this has more.")
-    return text
+    return "\n".join(lines) + "\n"
 
 
 def _quoted(name: str) -> str:

@@ -1,0 +1,1 @@
+"""The files that hold a model, one module for each format. `storage` chooses among them."""
