@@ -14,6 +14,10 @@ NAMES = ["score", "grade", "born in US", "age>=65"]
         (" score ", Condition("score")),
         ("score>=5.7", Condition("score", ">=", ("5.7",))),
         ("score ≤ -1", Condition("score", "<=", ("-1",))),
+        ("score < Median", Condition("score", "<", (), "median")),
+        ("score >= 7.5 (p99.5)", Condition("score", ">=", ("7.5",), "p99.5")),
+        ("score >= 2020-02-29", Condition("score", ">=", ("2020-02-29",))),
+        ("grade = median", Condition("grade", "=", ("median",))),
         ("grade == 'Very low'", Condition("grade", "=", ("Very low",))),
         ("grade = <5", Condition("grade", "=", ("<5",))),
         ("grade in D, E", Condition("grade", "in", ("D", "E"))),
@@ -34,6 +38,9 @@ def test_parsing(text, expected):
         ("score >=", "value is missing"),
         ("grade in D,,E", "value is missing"),
         ("score >= high", "needs a number"),
+        ("score >= p100", "needs a number"),
+        ("score >= 2021-02-29", "a date such as"),
+        ("score >= 01/02/2024", "a date such as"),
         ("score >= 5,7", "needs a number"),
         ("score = " + "1" * 6_000, "short test"),
         (5, "short test"),
@@ -42,6 +49,12 @@ def test_parsing(text, expected):
 def test_mistakes_are_named(text, message):
     with pytest.raises(OptionError, match=message):
         parse_condition(text, NAMES)
+
+
+@pytest.mark.parametrize("text", ["score < median", "score < 2020-01-01"])
+def test_a_node_has_no_quantiles_or_dates(text):
+    with pytest.raises(OptionError, match="needs a table"):
+        parse_condition(text, NAMES, "node")
 
 
 @pytest.mark.parametrize(

@@ -101,7 +101,7 @@ def test_covariates(values, options, expected):
     [
         (["1", "3+"], "`blanks`.*`categorical`"),
         (["1", "None"], "'None'"),
-        (["$1,200", "$900"], "units or thousands"),
+        (["$1,200", "$900"], "without units"),
         ([1.0, float("inf")], "infinite"),
         (["1", "1e999"], "infinite"),
         (["Male", "male"], "only in case"),
@@ -194,12 +194,3 @@ def test_a_label_typed_another_way_is_no_new_group(variant):
     with pytest.raises(TableError, match="`ignore_case`"):
         read(frame)
     assert read(frame, options={"ignore_case": True}).groups == ("New York", "Ohio")
-
-
-def test_a_row_of_totals_is_not_counted_again():
-    with pytest.raises(TableError, match="sum of other rows"):
-        read(table(g=["a", "b", "Total"]))
-    frame = table(x=["A", "B", "TOTAL"], n=[1, 2, 3])
-    with pytest.raises(TableError, match="sum of other rows"):
-        read(frame, covariates=["x"], counts="n")
-    assert read(frame, covariates=["x"], counts="n", options={"categorical": "x"}).tally.people == 6

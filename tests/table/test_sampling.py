@@ -105,13 +105,22 @@ def test_a_bad_value_is_found_whether_or_not_it_is_drawn(frame, last, message):
     [
         ({"group": "id", "decision": "ill"}, LimitError, "'id' gives more than"),
         ({"group": "race", "decision": "income"}, OptionError, "Which values"),
-        ({"group": "race", "decision": "ill", "covariates": ["id"]}, LimitError, "'id' holds"),
     ],
 )
 def test_an_id_is_refused_before_any_counting(frame, question, error, message, monkeypatch):
     monkeypatch.delattr(loading.Query, "cells")
     with pytest.raises(error, match=message):
         read(frame.with_columns(id=pl.format("p{}", pl.int_range(ROWS))), **question)
+
+
+def test_a_covariate_may_have_a_hundred_thousand_labels(frame):
+    def places(count):
+        labelled = frame.with_columns(place=pl.format("p{}", pl.int_range(ROWS) % count))
+        return read(labelled, "sex", "ill = 1", covariates=["place"]).cases.columns["place"]
+
+    assert len(places(40_000).levels) == 40_000
+    with pytest.raises(LimitError, match=r"more than 100,000 different labels\. Merge them"):
+        places(ROWS)
 
 
 def test_many_numbers_share_their_passes_and_keep_their_own_blanks(frame):

@@ -6,7 +6,9 @@ from evenhand.table.deciding import FoundRows, decide, find_rows, with_column
 from evenhand.table.loading import load
 from evenhand.table.opening import open_table
 from evenhand.table.options import ReadOptions
+from evenhand.table.quantiles import resolved
 from evenhand.table.source import Table
+from evenhand.table.splitting import derived, restricted
 from evenhand.table.writing import write_table, write_with_column
 
 __all__ = [
@@ -23,9 +25,12 @@ __all__ = [
     "Table",
     "Tally",
     "decide",
+    "derived",
     "find_rows",
     "load",
     "open_table",
+    "resolved",
+    "restricted",
     "with_column",
     "write_table",
     "write_with_column",

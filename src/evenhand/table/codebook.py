@@ -9,25 +9,30 @@ import polars as pl
 from evenhand.arrays import Bools, Floats, Ints
 from evenhand.condition import Condition
 from evenhand.errors import TableError, listed
+from evenhand.schema.columns import ColumnReading, Role
 from evenhand.table.cases import DECISION, GROUP, OUTCOME, Cases, Column
 from evenhand.table.dataset import Tally
 from evenhand.table.engine import Block, collect
 from evenhand.table.field import MARKERS, Field
 from evenhand.table.groups import Grouping, find_groups, group_labels, has_group
-from evenhand.table.labels import Reading, check_strays, read_covariate, read_sides, refuse_totals
+from evenhand.table.labels import Reading, look_up, read_covariate
 from evenhand.table.query import (
     BAD_COUNTS,
     BAD_WEIGHTS,
-    PEOPLE,
     ROWS,
     SQUARES,
-    STRAYS,
     WEIGHT,
     Query,
     is_amount,
+    people_in,
 )
+from evenhand.table.records import describe_sides, describe_values
+from evenhand.table.sides import learn_sides
+from evenhand.table.sums import refuse_sums
 
 SIDES = ("not adverse", "adverse")
+
+_ROLES: dict[str, Role] = {DECISION: "decision", OUTCOME: "outcome"}
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,7 @@ class Codebook:
     sides: Mapping[str, Reading]
     covariates: Mapping[str, Reading]
     cluster: Field | None
+    columns: tuple[ColumnReading, ...] = ()
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -48,7 +54,7 @@ class Codebook:
     def code(self, block: Block) -> Cases:
         """One case for each row or cell that is used, in the same order."""
         roles = self.roles(block)
-        people = _people(block)
+        people = people_in(block)
         used = _is_used(roles, people)
         columns = roles | {name: read(block[name]) for name, read in self.covariates.items()}
         weight, squares = (
@@ -61,7 +67,7 @@ class Codebook:
         return replace(cases, cluster=_cluster_keys(self.cluster, labels))
 
     def uses(self, block: Block) -> Bools:
-        return _is_used(self.roles(block), _people(block))
+        return _is_used(self.roles(block), people_in(block))
 
     def roles(self, block: Block) -> dict[str, Column]:
         columns = {role: _sides(read, block[role]) for role, read in self.sides.items()}
@@ -72,19 +78,24 @@ def learn(
     query: Query, cells: Block, margins: Iterable[tuple[str, Block]]
 ) -> tuple[Codebook, Tally]:
     """`cells` count the whole table by its roles at least; each margin, by a covariate too."""
-    rows, people = cells[ROWS].to_numpy(), _people(cells)
+    rows, people = cells[ROWS].to_numpy(), people_in(cells)
     book, grouped, roles = _learn_roles(query, cells)
     decided = grouped & _is_used(roles, np.ones(len(rows)))
     covariates, blank_shares = {}, {}
+    columns = _describe_roles(query, book, cells, grouped, decided)
     for name, block in margins:
-        counted = _people(block)
+        counted = people_in(block)
         used = decided & (people > 0) if block is cells else book.uses(block)
+        if block is not cells:
+            refuse_sums(query, block, used)
         values = block[name].filter(used)
-        covariates[name] = read_covariate(query.fields[name], values)
-        if query.layout.counts:
-            refuse_totals(query.fields[name], covariates[name].levels or ())
-        blank = np.isnan(covariates[name](values).values)
+        read = covariates[name] = read_covariate(query.fields[name], values)
+        blank = np.isnan(read(values).values)
         blank_shares[name] = float(counted[used][blank].sum() / counted[used].sum())
+        columns.append(
+            describe_values(read.field, "covariate", read.levels, values, counted[used], blank)
+        )
+    columns += _describe_design(query)
     tally = Tally(
         read=int(rows.sum()),
         used=int(rows[decided].sum()),
@@ -97,18 +108,19 @@ def learn(
         people_without_group=float(people[~grouped].sum()),
         blank_shares=blank_shares,
     )
-    return replace(book, covariates=covariates), tally
+    return replace(book, covariates=covariates, columns=tuple(columns)), tally
 
 
 def _learn_roles(query: Query, cells: Block) -> tuple[Codebook, Bools, dict[str, Column]]:
     """A codebook without covariates, which cells have a group, and their coded sides."""
-    layout, people = query.layout, _people(cells)
+    layout, people = query.layout, people_in(cells)
     fields = [query.fields[name] for name in layout.group]
     labels = group_labels(fields, cells)
     grouped = has_group(labels, cells) if labels else np.ones(len(people), dtype=bool)
+    refuse_sums(query, cells, grouped)
     conditions, sides = {}, {}
     for role in layout.conditions:
-        conditions[role], sides[role] = _learn_sides(query, role, cells, grouped)
+        conditions[role], sides[role] = learn_sides(query, role, cells, grouped, SIDES[::-1])
     roles = {role: _sides(read, cells[role]) for role, read in sides.items()}
     decided = grouped & _is_used(roles, np.ones(len(people)))
     _check_amounts(query, cells, decided)
@@ -123,26 +135,37 @@ def _learn_roles(query: Query, cells: Block) -> tuple[Codebook, Bools, dict[str,
     return Codebook(grouping, conditions, sides, {}, cluster), grouped, roles
 
 
-def _learn_sides(
-    query: Query, role: str, cells: Block, grouped: Bools
-) -> tuple[Condition, Reading]:
-    condition = query.layout.conditions[role]
-    field = query.fields[condition.name]
-    if condition.threshold is None:
-        return read_sides(field, condition, cells[role].filter(grouped))
-    strays = cells.get(STRAYS[role])
-    notes = () if strays is None else check_strays(field, condition, strays.filter(grouped))
-    return condition, Reading(field, {"false": 0.0, "true": 1.0}, notes=notes)
+def _describe_roles(
+    query: Query, book: Codebook, cells: Block, grouped: Bools, decided: Bools
+) -> list[ColumnReading]:
+    """The group among all rows, the decision among those with a group, the outcome if used."""
+    columns, people = [], people_in(cells)
+    for name, labels in book.grouping.labels.items() if book.grouping else ():
+        blank = np.isnan(look_up(cells[name], dict.fromkeys(labels, 0.0)))
+        levels = set(labels.values())
+        columns.append(
+            describe_values(query.fields[name], "group", levels, cells[name], people, blank)
+        )
+    for role, read in book.sides.items():
+        among = grouped if role == DECISION else decided
+        block = {key: values.filter(among) for key, values in cells.items()}
+        condition = book.conditions[role]
+        columns.append(describe_sides(read, condition, block, role, _ROLES[role], SIDES[::-1]))
+    return columns
+
+
+def _describe_design(query: Query) -> list[ColumnReading]:
+    layout = query.layout
+    design = [
+        ColumnReading(layout.counts or "", "counts", "number"),
+        ColumnReading(layout.weights or "", "weights", "number"),
+        ColumnReading(layout.cluster or "", "cluster", "labels"),
+    ]
+    return [column for column in design if column.name]
 
 
 def _sides(read: Reading, values: pl.Series) -> Column:
     return replace(read(values), levels=SIDES)
-
-
-def _people(block: Block) -> Floats:
-    if (people := block.get(PEOPLE, block.get(ROWS))) is None:
-        return np.ones(len(next(iter(block.values()))))
-    return people.to_numpy().astype(np.float64)
 
 
 def _is_used(roles: Mapping[str, Column], people: Floats) -> Bools:
@@ -167,8 +190,9 @@ def _check_amounts(query: Query, cells: Block, decided: Bools) -> None:
 
 def _cluster_keys(field: Field, values: pl.Series) -> Ints:
     labels = field.tidy(values)
-    marked = not field.is_categorical and labels.str.to_lowercase().is_in(list(MARKERS)).any()
-    if marked or labels.has_nulls() or labels.is_in(field.blank_labels).any():
+    marked = labels.str.to_lowercase().is_in(list(MARKERS)).any()
+    marked = marked and not (field.is_categorical or field.all_real)
+    if marked or labels.has_nulls() or labels.is_in(list(field.blank_codes)).any():
         raise TableError(
             f"The cluster {field.name!r} is blank or NA in some rows. Give each row one. "
             "If NA is a cluster's name, name the column in `categorical`."

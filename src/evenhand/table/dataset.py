@@ -7,7 +7,8 @@ from typing import Protocol, Self, TypeVar
 import numpy as np
 
 from evenhand.arrays import Floats
-from evenhand.condition import Condition
+from evenhand.condition import Condition, match_group
+from evenhand.schema.columns import ColumnReading
 from evenhand.table.cases import DECISION, GROUP, OUTCOME, Cases
 
 
@@ -47,6 +48,8 @@ class Tally:
     people_without_group: float
     blank_shares: Mapping[str, float]
     """Each covariate's share of blanks among the people used."""
+    excluded: int = 0
+    """The rows that `restricted` removed. They are not among those `read`."""
 
 
 class Summable(Protocol):
@@ -90,6 +93,14 @@ class Dataset:
     """Sentences on how the file was read that the auditor should see."""
     pools_groups: bool = False
     """Whether the groups that are not compared were too many to tell apart."""
+    columns: tuple[ColumnReading, ...] = ()
+    """How each column was read."""
+    group_value_labels: tuple[Mapping[str, str], ...] = ()
+    """For each of the group's columns, the label of each code."""
+
+    def group_named(self, label: object) -> str:
+        """The compared group that a user means by a label or by its code."""
+        return match_group(label, self.groups, self.group_value_labels)
 
     def kept_by_group(self) -> Floats | None:
         """Each group's chance of being in the sample, if there is one."""

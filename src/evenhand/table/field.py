@@ -1,8 +1,11 @@
-"""One column's stored values, and what they spell: a number, a label or a blank."""
+"""One column's stored values, and what they spell: a number, a date, a label or a blank."""
 
+import dataclasses
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from enum import Enum, auto
+from functools import cached_property
 
 import narwhals as nw
 import numpy as np
@@ -10,8 +13,9 @@ import polars as pl
 from narwhals.dtypes import DType
 
 from evenhand.arrays import Floats
-from evenhand.condition import NUMBER, ORDERINGS, Condition, as_number
-from evenhand.errors import TableError
+from evenhand.condition import DAY, NUMBER, ORDERINGS, Condition, as_number, as_seconds
+from evenhand.errors import OptionError, TableError
+from evenhand.table.dates import day_cut, spelled_seconds, stored_seconds
 from evenhand.table.engine import escaped
 from evenhand.table.options import ReadOptions
 
@@ -23,6 +27,14 @@ MARKERS = frozenset(
     + [f".{letter}" for letter in "abcdefghijklmnopqrstuvwxyz"]
 )
 
+# Under each decimal mark, a number whose digits the other mark sets in groups of three.
+_GROUPED = {
+    ".": r"[+-]?[1-9][0-9]{0,2}(?:,[0-9]{3})+(?:\.[0-9]*)?",
+    ",": r"[+-]?[1-9][0-9]{0,2}(?:\.[0-9]{3})+(?:,[0-9]*)?",
+}
+_THOUSANDS = {".": ",", ",": "."}
+_MIDNIGHT = r"^([0-9]{4}-[0-9]{2}-[0-9]{2})[T ]00:00(?::00(?:\.0+)?)?$"
+
 
 class Storage(Enum):
     NUMBER = auto()
@@ -31,6 +43,10 @@ class Storage(Enum):
     BOOLEAN = auto()
     CATEGORY = auto()
     TEXT = auto()
+    DATE = auto()
+    """A date, or a date and time without a time zone."""
+    INSTANT = auto()
+    """A date and time with a time zone."""
 
 
 def storage_of(name: str, dtype: DType) -> Storage:
@@ -40,6 +56,8 @@ def storage_of(name: str, dtype: DType) -> Storage:
         return Storage.NUMBER
     if dtype.is_numeric():
         return Storage.SINGLE if dtype.is_float() else Storage.DECIMAL
+    if dtype in (nw.Date, nw.Datetime):
+        return Storage.INSTANT if getattr(dtype, "time_zone", None) else Storage.DATE
     if dtype == nw.String:
         return Storage.TEXT
     return Storage.BOOLEAN if dtype == nw.Boolean else Storage.CATEGORY
@@ -52,6 +70,18 @@ class Field:
     name: str
     storage: Storage
     options: ReadOptions
+    engine: nw.Implementation = nw.Implementation.POLARS
+    blanks: tuple[str, ...] = ()
+    """The values, or their labels, that the user calls blank in this column."""
+    all_real: bool = False
+    """Whether the user vouches for every other value."""
+    value_labels: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    spells_dates: bool = False
+    """Whether its text is to be read as dates, not as numbers."""
+
+    @property
+    def is_date(self) -> bool:
+        return self.spells_dates or self.storage in (Storage.DATE, Storage.INSTANT)
 
     @property
     def is_text(self) -> bool:
@@ -69,60 +99,112 @@ class Field:
     def text(self) -> nw.Expr:
         return self.stored().cast(nw.String)
 
+    def compared_in(self, condition: Condition) -> "Field":
+        """The field as a threshold reads it: as dates, or as numbers."""
+        if self.is_text:
+            return replace(self, spells_dates=condition.is_dated)
+        if self.is_date != condition.is_dated:
+            held = "dates, such as 2020-01-31" if self.is_date else "numbers"
+            raise OptionError(f"'{condition}' does not fit {self.name!r}, which holds {held}.")
+        return self
+
     def number(self) -> nw.Expr:
-        """The value as a float, and null where it is blank or spells no number."""
+        """The value as a float, a date as days since 1970, and null for a blank or a word."""
+        if self.is_date:
+            seconds = (
+                spelled_seconds(self.text().str.strip_chars(PADDING))
+                if self.is_text
+                else stored_seconds(self.stored(), self.engine, self.storage is Storage.INSTANT)
+            )
+            return self._unless_blank(seconds) / DAY
         if self.is_text:
             return self._unless_blank(self._spelled_number())
         # Widened directly, a single-precision 5.7 would become 5.6999998.
         by_digits = self.storage in (Storage.SINGLE, Storage.DECIMAL)
-        return self._unless_blank((self.text() if by_digits else self.stored()).cast(nw.Float64))
+        return self._unless_blank(self._widened(self.text() if by_digits else self.stored()))
 
     def stray(self) -> nw.Expr:
-        """The text where it spells no number."""
-        return nw.when(self._spelled_number().is_null()).then(self.text())
+        """The text where there is no number."""
+        return nw.when(self.number().is_null()).then(self.text())
+
+    def ordered(self) -> nw.Expr:
+        """`number`, or something quicker in the same order, which `restore` turns into it."""
+        return self._widened(self.stored()) if self._is_plain_single else self.number()
+
+    def restore(self, ordered: float) -> float:
+        return float(str(np.float32(ordered))) if self._is_plain_single else ordered
 
     def side(self, condition: Condition) -> nw.Expr:
         """Whether the number passes a threshold, and null where there is no number."""
-        compare, threshold = ORDERINGS[str(condition.operator)], float(condition.values[0])
-        if self.storage is Storage.SINGLE and not self.options.blanks:
-            number = self._unless_blank(self.stored().cast(nw.Float64))
-            threshold = _single_precision_cut(threshold)
-        else:
-            number = self.number()
-        passed: nw.Expr = compare(number, threshold)
+        cut = day_cut(condition) if self.is_date else float(condition.values[0])
+        if self._is_plain_single:
+            cut = _single_precision_cut(cut)
+        passed: nw.Expr = ORDERINGS[str(condition.operator)](self.ordered(), cut)
         return passed
 
     def numbers(self, values: pl.Series) -> Floats:
         """`number` of some stored values, with NaN for null."""
         frame = nw.from_native(values.to_frame(escaped(self.name)), eager_only=True)
-        return frame.select(self.number()).to_native().to_series().to_numpy()
+        number = replace(self, engine=nw.Implementation.POLARS).number()
+        return frame.select(number).to_native().to_series().to_numpy()
 
-    @property
-    def blank_labels(self) -> list[str]:
-        return ["", *self.options.blanks, *([] if self.is_text else ["NaN"])]
+    @cached_property
+    def blank_codes(self) -> frozenset[str]:
+        """The `tidy` texts that are blank, whether the user named them or their value labels."""
+        named = {*self.blanks, *self.tidy(pl.Series(self.blanks, dtype=pl.String))}
+        labelled = (code for code, label in self.value_labels.items() if label in named)
+        return frozenset(["", *named, *labelled])
+
+    def label_for(self, value: str) -> str:
+        """The label that a user means by a label or by its code."""
+        if value in self.value_labels.values():
+            return value
+        code = self.tidy(pl.Series([value])).item() if self.value_labels else value
+        return self.value_labels.get(code, value)
 
     def tidy(self, values: pl.Series) -> pl.Series:
-        """Some stored values as text: unpadded, and with `1` for `1.0`."""
+        """Some stored values as text: unpadded, with `1` for `1.0`, and a day for its midnight."""
         text = pl.first().cast(pl.String).str.strip_chars(PADDING).str.normalize("NFC")
-        if self.is_text and self.options.decimal == ",":
-            text = text.str.replace(r"^([+-]?[0-9]+),([0-9]+)$", "${1}.${2}")
+        if self.is_text and (mark := self.options.decimal) in _GROUPED:
+            plain = text.str.replace_all(_THOUSANDS[mark], "", literal=True)
+            text = pl.when(text.str.contains(f"^{_GROUPED[mark]}$")).then(plain).otherwise(text)
+            if mark == ",":
+                text = text.str.replace(r"^([+-]?[0-9]+),([0-9]+)$", "${1}.${2}")
+        if self.is_text or self.is_date:
+            text = text.str.replace(_MIDNIGHT, "${1}")
+        else:
+            text = text.str.replace(r"^-?(?i:nan)$", "")
         text = text.str.replace(r"^(-?[0-9]+)\.0+$", "${1}")
         return values.to_frame("text").select_seq(text).to_series()
 
+    @property
+    def _is_plain_single(self) -> bool:
+        return self.storage is Storage.SINGLE and not self.blanks
+
     def _spelled_number(self) -> nw.Expr:
-        text = self.text().str.strip_chars(PADDING)
-        if self.options.decimal == ",":
-            spelled = text.str.contains(f"^(?:{NUMBER})$".replace(r"\.", ","))
+        text, mark = self.text().str.strip_chars(PADDING), self.options.decimal
+        if mark not in _GROUPED:
+            return nw.when(text.str.contains(f"^(?:{NUMBER})$")).then(text).cast(nw.Float64)
+        plain = NUMBER.replace(r"\.", f"[{mark}]")
+        spelled = text.str.contains(f"^(?:{plain}|{_GROUPED[mark]})$")
+        text = text.str.replace_all(_THOUSANDS[mark], "", literal=True)
+        if mark == ",":
             text = text.str.replace_all(",", ".", literal=True)
-        else:
-            spelled = text.str.contains(f"^(?:{NUMBER})$")
         return nw.when(spelled).then(text).cast(nw.Float64)
 
+    def _widened(self, values: nw.Expr) -> nw.Expr:
+        """As double precision, with null for NaN."""
+        number = values.cast(nw.Float64)
+        if not self.engine.is_duckdb():
+            return number.fill_nan(None)
+        # DuckDB answers `isnan` from a Parquet file's statistics, which most writers keep NaN
+        # out of. It does work out a difference, which is zero for all but NaN and infinity.
+        return nw.when((number - number == 0) | (number.abs() == math.inf)).then(number)
+
     def _unless_blank(self, number: nw.Expr) -> nw.Expr:
-        codes = [code for code in map(as_number, self.options.blanks) if code is not None]
-        if codes:
-            number = nw.when(~number.is_in(codes)).then(number)
-        return number if self.is_text else number.fill_nan(None)
+        spelled = map(as_seconds if self.is_date else as_number, self.blank_codes)
+        codes = sorted(float(code) for code in spelled if code is not None)
+        return nw.when(~number.is_in(codes)).then(number) if codes else number
 
 
 def _single_precision_cut(threshold: float) -> float:

@@ -8,19 +8,12 @@ import numpy as np
 import polars as pl
 
 from evenhand.arrays import Bools, Floats, Ints
-from evenhand.condition import JOINER, match_label
+from evenhand.condition import JOINER, match_group
 from evenhand.errors import LimitError, TableError, listed
 from evenhand.table.cases import Column
 from evenhand.table.engine import Block
 from evenhand.table.field import Field
-from evenhand.table.labels import (
-    folded,
-    kept_note,
-    labels_of,
-    look_up,
-    one_spelling,
-    refuse_totals,
-)
+from evenhand.table.labels import folded, kept_note, labels_of, look_up, one_spelling
 
 MAX_GROUPS = 200
 OTHERS = "(others)"
@@ -37,6 +30,7 @@ class Grouping:
     pooled: bool
     """Whether the last level stands for all groups that are not compared."""
     notes: tuple[str, ...]
+    value_labels: tuple[Mapping[str, str], ...]
 
     def __call__(self, block: Block) -> Column:
         codes = {label: index for index, label in enumerate(self.levels)}
@@ -67,10 +61,11 @@ def find_groups(
     sizes = {parts: size for parts, size in totals.items() if size > 0}
     # Rounding keeps the order of summation from breaking a tie.
     ranked = sorted(sizes, key=lambda parts: (-float(f"{sizes[parts]:.12g}"), parts))
-    for place, field in enumerate(fields):
-        refuse_totals(field, (parts[place] for parts in ranked))
     found = _join(ranked)
-    chosen = set(found) if wanted is None else {match_label(it, list(found)) for it in wanted}
+    value_labels = tuple(field.value_labels for field in fields)
+    chosen = set(found)
+    if wanted is not None:
+        chosen = {match_group(it, list(found), value_labels) for it in wanted}
     check_group_count(list(labels), len(chosen))
     if len(chosen) < 2:
         raise TableError(
@@ -91,6 +86,7 @@ def find_groups(
         (*compared, *([OTHERS] if pooled else others)),
         pooled,
         tuple(notes),
+        value_labels,
     )
 
 

@@ -3,24 +3,32 @@
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import narwhals as nw
 import numpy as np
 import polars as pl
 
 from evenhand.arrays import Floats
-from evenhand.condition import Condition, meaning
+from evenhand.condition import as_seconds, meaning
 from evenhand.errors import LimitError, TableError, listed
 from evenhand.table.cases import Column
+from evenhand.table.engine import Frame, collect
 from evenhand.table.field import MARKERS, Field
+from evenhand.table.unknowns import unknown_codes
 
-MAX_LEVELS = 1_000
+MAX_LEVELS = 100_000
+
+_FIRST_VALUES = 1_000
 
 _CODE = re.compile(r"0[0-9]+(\.[0-9]+)?")
 _FORMATTED = re.compile(r"[-+\u2212]?[$€£]?\s?[0-9][0-9.,'\s]*[%$€£]?")
-_TOTALS = frozenset(["total", "totals", "subtotal", "grand total"])
-# Words that may be an answer or may stand for the lack of one.
-_DOUBTFUL = frozenset(["none", "missing", "unknown", "?", "-", "--"])
+# A date in some other form than ISO 8601. 01/02/2024 is in January or in February.
+_LOCAL_DATE = re.compile(
+    r"(?:[0-9]{1,2}([-/.])[0-9]{1,2}\1[0-9]{4}|[0-9]{1,2}/[0-9]{1,2}/[0-9]{2}"
+    r"|[0-9]{4}([-/.])[0-9]{1,2}\2[0-9]{1,2})(?:[T ].*)?"
+)
+_AS_LABELS = "To read every value as a label, name the column in `categorical`."
 
 # Each program has its own spelling of a Boolean.
 _TRUTHS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
@@ -51,25 +59,32 @@ def look_up(values: pl.Series, codes: Mapping[str, float]) -> Floats:
 
 def labels_of(field: Field, values: pl.Series) -> dict[str, str]:
     """The label of each stored text that is not blank."""
-    stored = values.unique().cast(pl.String)
-    pairs = zip(stored.to_list(), field.tidy(stored).to_list(), strict=True)
-    blanks = {None, *field.blank_labels}
-    return {text: _TRUTHS.get(label, label) for text, label in pairs if label not in blanks}
+    return {
+        text: _label(field, code)
+        for text, code in codes_of(field, values).items()
+        if code not in field.blank_codes
+    }
+
+
+def all_labels_of(field: Field, values: pl.Series) -> dict[str, str]:
+    """The label of each stored text, blank or not."""
+    return {text: _label(field, code) for text, code in codes_of(field, values).items()}
+
+
+def codes_of(field: Field, values: pl.Series) -> dict[str, str]:
+    """The tidy form of each stored text, before any value label takes its place."""
+    stored = values.unique().drop_nulls().cast(pl.String)
+    return dict(zip(stored.to_list(), field.tidy(stored).to_list(), strict=True))
+
+
+def _label(field: Field, code: str) -> str:
+    label = field.value_labels.get(code) or code
+    return _TRUTHS.get(label, label)
 
 
 def folded(label: str) -> str:
     """What a label shares with the other ways in which people type it."""
     return " ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".\0")
-
-
-def refuse_totals(field: Field, labels: Iterable[str]) -> None:
-    """A row that sums other rows would count their people twice."""
-    totals = sorted({label for label in labels if folded(label) in _TOTALS})
-    if totals and field.name not in field.options.categorical:
-        raise TableError(
-            f"{field.name!r} holds {listed(totals)}, which looks like a sum of other rows. "
-            "Remove those rows or, if it is a true label, name the column in `categorical`."
-        )
 
 
 def one_spelling(
@@ -91,75 +106,89 @@ def one_spelling(
 
 
 def read_covariate(field: Field, values: pl.Series) -> Reading:
-    """Numbers where every value is one, else sorted levels."""
-    if field.is_categorical:
+    """Numbers where every value is a number or every value a date, else sorted levels."""
+    if field.is_categorical or _is_fully_labelled(field, values):
         return _read_levels(field, values)
     numbers = field.numbers(values)
     if np.isinf(numbers).any():
         raise TableError(f"{field.name!r} holds an infinite value. Correct it or leave it blank.")
+    if unknown := unknown_codes(field):
+        refuse_unknown_codes(field, [it for it in unknown if (numbers == float(it)).any()])
     if not field.is_text:
         return Reading(field)
     strays = set(labels_of(field, values.filter(np.isnan(numbers))).values())
     words = sorted(strays - markers(strays))
     if not words:
-        return Reading(field, notes=_blanks_note(field, strays))
-    if all(map(_CODE.fullmatch, words)):
+        return Reading(field, notes=blanks_note(field, strays))
+    if not field.is_date and _are_dates(words):
+        return read_covariate(replace(field, spells_dates=True), values)
+    if all(map(_CODE.fullmatch, words)) and not field.is_date:
         return _read_levels(field, values)
-    if not np.isnan(numbers).all() or all(map(_FORMATTED.fullmatch, words)):
-        raise not_numbers(
-            field, words, "To read every value as a label, name the column in `categorical`."
-        )
+    misspelled = all(_FORMATTED.fullmatch(it) or _LOCAL_DATE.fullmatch(it) for it in words)
+    if misspelled or not np.isnan(numbers).all():
+        raise not_numbers(field, words, _AS_LABELS)
     return _read_levels(field, values)
 
 
-def read_sides(field: Field, condition: Condition, values: pl.Series) -> tuple[Condition, Reading]:
-    """Settle a condition that names values, and code its adverse side as 1."""
-    labels = labels_of(field, values)
-    named = {value.casefold() for value in condition.values}
-    blanks = {label for label in markers(labels.values()) if label.casefold() not in named}
-    answers = sorted(set(labels.values()) - blanks)
-    if answers:
-        condition = condition.settle(answers)
-    sides = {label: float(condition.holds(label)) for label in answers}
-    doubtful = [
-        label for label in answers if sides[label] and label.casefold() in _DOUBTFUL - named
-    ]
-    if doubtful:
+def with_dates(field: Field, frame: Frame) -> Field:
+    """A field of text whose first values are dates, marked to be read so."""
+    if not field.is_text:
+        return field
+    written = frame.select(field.text().alias("text")).filter(nw.col("text").str.contains("[0-9]"))
+    first = labels_of(field, collect(written.head(_FIRST_VALUES)).to_series())
+    return replace(field, spells_dates=_are_dates(first.values()))
+
+
+def _are_dates(labels: Collection[str]) -> bool:
+    """Whether most are. The rest are then faults, as words among numbers are."""
+    return 2 * sum(as_seconds(label) is not None for label in labels) >= max(len(labels), 1)
+
+
+def _is_fully_labelled(field: Field, values: pl.Series) -> bool:
+    if not field.value_labels:
+        return False
+    return set(codes_of(field, values).values()) - field.blank_codes <= field.value_labels.keys()
+
+
+def refuse_unknown_codes(field: Field, codes: Sequence[str]) -> None:
+    """A code labelled "Refused" is no amount."""
+    if codes:
         raise TableError(
-            f"'{condition}' would count {listed(doubtful)} as adverse. If that is meant, list the "
-            f'adverse values: "{field.name} in a,b". If it means no value, name it in `blanks`.'
+            f"{field.name!r} is a number, but its value {codes[0]} is labelled "
+            f"{listed([field.value_labels[codes[0]]])}. {how_to_settle(field, codes)}"
         )
-    codes = {text: sides[label] for text, label in labels.items() if label in sides}
-    return condition, Reading(field, codes, notes=_blanks_note(field, blanks))
 
 
-def check_strays(field: Field, condition: Condition, strays: pl.Series) -> tuple[str, ...]:
-    """Allow only blanks beside the numbers that a threshold compares. Returns notes."""
-    labels = set(labels_of(field, strays).values())
-    if words := sorted(labels - markers(labels)):
-        advice = f'To compare labels, list the adverse ones: "{condition.name} in a,b".'
-        raise not_numbers(field, words, advice)
-    return _blanks_note(field, labels)
-
-
-def not_numbers(field: Field, words: Sequence[str], advice: str) -> TableError:
-    if any(_FORMATTED.fullmatch(word) and not _CODE.fullmatch(word) for word in words):
-        remedy = (
-            f"The decimal mark was taken to be {field.options.decimal or '.'!r}: set `decimal` if "
-            "it is not, and save numbers without units or thousands separators."
-        )
-    else:
-        remedy = "If that means no value, name it in `blanks`."
-    return TableError(
-        f"{field.name!r} holds text where numbers are expected: {listed(words, 4)}. "
-        f"{remedy} {advice}"
+def how_to_settle(field: Field, doubtful: Sequence[str], blank: Iterable[str] = ()) -> str:
+    """The two answers to a question about some values. `blank` are those blank already."""
+    as_blank = " and ".join(f'"{field.name}={value[:60]}"' for value in doubtful[:4])
+    kept = dict.fromkeys([*field.blanks, *blank, ""])
+    as_real = " and ".join(f'"{field.name}={value}"' for value in kept)
+    return (
+        f"If that means no value, give `blanks` {as_blank}. If it is a real value, "
+        f"give `blanks` {as_real}, which says that all other values of the column are real."
     )
 
 
-def too_many_levels(field: Field) -> LimitError:
-    return LimitError(
-        f"{field.name!r} holds more than {MAX_LEVELS:,} different labels, as a name or an ID "
-        "would. Leave it out, or merge its labels into fewer."
+def not_numbers(field: Field, words: Sequence[str], advice: str) -> TableError:
+    if not field.is_date and _are_dates(words):
+        remedy = "Those are dates: compare them with a date such as 2020-01-31."
+    elif any(map(_LOCAL_DATE.fullmatch, words)):
+        remedy = "Write dates as 2020-01-31, which leaves no doubt about the day and the month."
+    elif not field.is_date and any(
+        _FORMATTED.fullmatch(word) and not _CODE.fullmatch(word) for word in words
+    ):
+        mark = "," if field.options.decimal == "," else "."
+        remedy = (
+            f"The decimal mark was taken to be {mark!r}. Set `decimal` to the right one: the "
+            "other mark may then set off thousands. Save numbers without units."
+        )
+    else:
+        remedy = "If that means no value, name it in `blanks`."
+    expected = "dates" if field.is_date else "numbers"
+    return TableError(
+        f"{field.name!r} holds text where {expected} are expected: {listed(words, 4)}. "
+        f"{remedy} {advice}"
     )
 
 
@@ -175,7 +204,7 @@ def markers(labels: Iterable[str]) -> set[str]:
 
 def kept_note(field: Field, labels: Iterable[str]) -> tuple[str, ...]:
     """Say so where a label such as NA was taken at its word."""
-    if not (kept := sorted(markers(labels))):
+    if field.all_real or not (kept := sorted(markers(labels))):
         return ()
     return (
         f"In {field.name!r}, {listed(kept)} was read as a label. "
@@ -187,15 +216,18 @@ def _read_levels(field: Field, values: pl.Series) -> Reading:
     labels = labels_of(field, values)
     blanks = markers(labels.values())
     answers = set(labels.values()) - blanks
-    if not (_is_yes_or_no(answers) or all(label.isdigit() for label in answers)):
+    if field.all_real or not (_is_yes_or_no(answers) or all(map(str.isdigit, answers))):
         blanks = set()
     labels = one_spelling(field, {text: it for text, it in labels.items() if it not in blanks})
     levels = tuple(sorted(set(labels.values())))
     if len(levels) > MAX_LEVELS:
-        raise too_many_levels(field)
+        raise LimitError(
+            f"{field.name!r} holds more than {MAX_LEVELS:,} different labels. "
+            "Merge them into broader ones, such as districts in place of addresses."
+        )
     place = {level: float(index) for index, level in enumerate(levels)}
     codes = {text: place[label] for text, label in labels.items()}
-    notes = _blanks_note(field, blanks) + kept_note(field, levels)
+    notes = blanks_note(field, blanks) + kept_note(field, levels)
     return Reading(field, codes, levels or None, notes)
 
 
@@ -203,5 +235,5 @@ def _is_yes_or_no(labels: Iterable[str]) -> bool:
     return all(meaning(label) in (0.0, 1.0) for label in labels)
 
 
-def _blanks_note(field: Field, blanks: Collection[str]) -> tuple[str, ...]:
+def blanks_note(field: Field, blanks: Collection[str]) -> tuple[str, ...]:
     return (f"In {field.name!r}, {listed(sorted(blanks))} was read as blank.",) if blanks else ()

@@ -1,20 +1,28 @@
 """The one path from any table to the estimators."""
 
+import re
+from dataclasses import replace
+
 import numpy as np
 
-from evenhand.errors import OptionError, TableError, listed
+from evenhand.errors import OptionError, TableError, listed, unknown
+from evenhand.schema.columns import ColumnReading
 from evenhand.table.cases import DECISION, OUTCOME, Cases
 from evenhand.table.codebook import Codebook, learn
 from evenhand.table.dataset import Dataset, Layout, Sample, Tally
 from evenhand.table.engine import Block, as_block, collect, count_rows, reading, select
 from evenhand.table.groups import check_group_count, count_groups
-from evenhand.table.labels import MAX_LEVELS, read_covariate, read_sides
 from evenhand.table.merging import merge
+from evenhand.table.quantiles import resolved
 from evenhand.table.query import Query
 from evenhand.table.sampling import FEWEST_ROWS, draw, is_crowded, looks_crowded
+from evenhand.table.sides import read_sides
 from evenhand.table.source import Table
 
 FIRST_ROWS = 20_000
+
+_MANY_VALUES = 1_000
+_FOR_A_COLUMN = re.compile(r"([^\W\d][^=<>!]*)=.*")
 
 
 def load(table: Table, layout: Layout, seed: int = 0) -> Dataset:
@@ -24,7 +32,11 @@ def load(table: Table, layout: Layout, seed: int = 0) -> Dataset:
     if len(set(layout.group)) < len(layout.group):
         raise OptionError(f"The group names a column twice: {listed(layout.group)}.")
     with reading(table.name):
-        query = Query.of(table, layout)
+        decision, outcome = (
+            condition and resolved(table, condition, layout.counts, layout.weights)
+            for condition in (layout.decision, layout.outcome)
+        )
+        query = Query.of(table, replace(layout, decision=decision, outcome=outcome))
         rows = len(table.native) if table.in_memory else count_rows(query.frame)
         if not rows:
             raise TableError(f"{table.name} has no rows.")
@@ -37,7 +49,7 @@ def load(table: Table, layout: Layout, seed: int = 0) -> Dataset:
 
 
 def _peek(query: Query) -> Block:
-    """The first rows. A column with far too many labels is refused here, before the long work."""
+    """The first rows. A column with far too many values is refused here, before the long work."""
     layout, columns = query.layout, query.stored(*query.fields)
     first = as_block(collect(select(query.frame, columns).head(FIRST_ROWS)), columns)
     if layout.group and layout.groups is None:
@@ -45,20 +57,17 @@ def _peek(query: Query) -> Block:
             layout.group, count_groups([query.fields[it] for it in layout.group], first)
         )
     for condition in layout.conditions.values():
-        if condition.operator is None and first[condition.name].n_unique() > MAX_LEVELS:
-            read_sides(query.fields[condition.name], condition, first[condition.name])
-    for name in layout.covariates:
-        field, values = query.fields[name], first[name].unique()
-        if len(values) > MAX_LEVELS and (
-            field.is_categorical or np.isnan(field.numbers(values)).sum() > MAX_LEVELS
-        ):
-            read_covariate(field, values)
+        values = first[condition.name]
+        if condition.operator is None and values.n_unique() > _MANY_VALUES:
+            read_sides(query.fields[condition.name], condition, values, np.ones(len(values)))
     return first
 
 
 def _dataset(
     table: Table, book: Codebook, tally: Tally, cases: Cases, sample: Sample | None
 ) -> Dataset:
+    columns = table.tested + book.columns
+    _check_blanks(table, columns)
     parts = book.grouping.parts if book.grouping else {}
     return Dataset(
         cases,
@@ -68,7 +77,18 @@ def _dataset(
         group_people=book.grouping.people if book.grouping else np.zeros(0),
         decision=book.conditions.get(DECISION),
         outcome=book.conditions.get(OUTCOME),
-        tally=tally,
+        tally=replace(tally, excluded=table.excluded),
         notes=tuple(dict.fromkeys(table.notes + book.notes)),
         pools_groups=bool(book.grouping and book.grouping.pooled),
+        columns=columns,
+        group_value_labels=book.grouping.value_labels if book.grouping else (),
     )
+
+
+def _check_blanks(table: Table, columns: tuple[ColumnReading, ...]) -> None:
+    """An item such as `scor=-999` that is no value of the table is meant for some column."""
+    found = {blank.value for column in columns for blank in column.blanks}
+    for item in table.options.blanks_by_column(table.columns)[None]:
+        if item not in found and (match := _FOR_A_COLUMN.fullmatch(item)):
+            missing = unknown("column", match[1].strip(), table.columns)
+            raise OptionError(f"`blanks` has {listed([item])}. {missing}")

@@ -1,13 +1,16 @@
 """What a table with too many distinct rows holds in each covariate, in few passes over it."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import date
 
 import narwhals as nw
 
+from evenhand.condition import as_number
 from evenhand.errors import LimitError, listed
 from evenhand.table.engine import Block, collect, select
 from evenhand.table.field import Field
-from evenhand.table.labels import has_codes
+from evenhand.table.labels import has_codes, with_dates
 from evenhand.table.query import MAX_CELLS, Query
 
 _FIRST_ROWS = 1_000
@@ -16,6 +19,7 @@ _MOSTLY = 0.9
 
 # Takes the place of every finite number. It reads alike under either decimal mark.
 _ANY_NUMBER = "1e-300"
+_ANY_DATE = "1970-01-01"
 
 
 def count_by(query: Query, keys: dict[str, nw.Expr]) -> Block:
@@ -43,7 +47,9 @@ def margins(query: Query) -> Iterator[tuple[str, Block]]:
             keys = {it.name: _key(it) for it in numbers[numbers.index(field) :][:_COLUMNS_A_PASS]}
             shared = dict.fromkeys(keys, query.cells(query.roles() | keys))
         if field in loose:
-            cells = shared.get(field.name) or count_by(query, {field.name: _key(field)})
+            cells = shared.get(field.name) or count_by(
+                query, {field.name: _key(with_dates(field, query.frame))}
+            )
             if not has_codes(field, cells[field.name]):
                 yield field.name, cells
                 continue
@@ -60,6 +66,16 @@ def _mostly_numbers(query: Query, fields: Sequence[Field]) -> list[Field]:
 
 
 def _key(field: Field) -> nw.Expr:
-    stand_in = _ANY_NUMBER if field.is_text else float(_ANY_NUMBER)
-    rest = field.text() if field.is_text else field.number()
-    return nw.when(field.number().is_finite()).then(nw.lit(stand_in)).otherwise(rest)
+    """The stored value, with one stand-in for all the finite numbers that have no value label."""
+    number = field.number()
+    ordinary = number.is_finite()
+    if codes := [code for code in map(as_number, field.value_labels) if code is not None]:
+        ordinary = ordinary & ~number.is_in(codes)
+    stand_in: nw.Expr
+    if field.is_text:
+        stand_in, rest = nw.lit(_ANY_DATE if field.is_date else _ANY_NUMBER), field.text()
+    elif field.is_date:
+        stand_in, rest = nw.lit(date.fromisoformat(_ANY_DATE)), field.stored().cast(nw.Date)
+    else:
+        stand_in, rest = nw.lit(float(_ANY_NUMBER)), replace(field, blanks=()).number()
+    return nw.when(ordinary).then(stand_in).otherwise(rest)

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import narwhals as nw
+import numpy as np
 
+from evenhand.arrays import Floats
 from evenhand.table.cases import DECISION, OUTCOME
 from evenhand.table.dataset import Layout
 from evenhand.table.engine import Block, Frame, as_block, collect, select
@@ -18,6 +20,8 @@ MAX_CELLS = 2_000_000
 ROWS, PEOPLE, WEIGHT, SQUARES = "\0rows", "\0people", "\0weight", "\0squares"
 BAD_COUNTS, BAD_WEIGHTS = "\0bad counts", "\0bad weights"
 STRAYS = {DECISION: "\0decision strays", OUTCOME: "\0outcome strays"}
+# The least, the greatest and the sum of the numbers that a threshold compares.
+LOW, HIGH, SUM = ({it: f"{it} {name}" for it in STRAYS} for name in ("low", "high", "sum"))
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,9 @@ class Query:
         design = [name for name in (layout.counts, layout.weights, layout.cluster) if name]
         names = dict.fromkeys([*layout.group, *tested, *layout.covariates, *design])
         fields = table.fields(list(names))
+        for condition in layout.conditions.values():
+            if condition.is_threshold:
+                fields[condition.name] = fields[condition.name].compared_in(condition)
         return cls(layout, table.query(list(fields)), fields)
 
     def roles(self) -> dict[str, nw.Expr]:
@@ -39,12 +46,12 @@ class Query:
         keys = self.stored(*self.layout.group)
         for role, condition in self.layout.conditions.items():
             field = self.fields[condition.name]
-            if condition.threshold is None:
+            if not condition.is_threshold:
                 keys[role] = field.stored()
                 continue
             # Comparing in the engine keeps a continuous score from making a cell of each row.
             keys[role] = field.side(condition)
-            if field.is_text:
+            if field.is_text or field.blanks:
                 keys[STRAYS[role]] = field.stray()
         return keys
 
@@ -75,11 +82,29 @@ class Query:
     def cells(self, keys: Mapping[str, nw.Expr]) -> Block | None:
         """The one group-by. None if it gives more than `MAX_CELLS` cells."""
         amounts = self.amounts()
-        rows = select(self.frame, {**keys, **amounts})
-        names = [f"c{index}" for index in range(len(keys) + len(amounts))]
-        sums = (nw.col(name).sum() for name in names[len(keys) :])
-        cells = collect(rows.group_by(names[: len(keys)]).agg(*sums, nw.len()).head(MAX_CELLS + 1))
-        return as_block(cells, [*keys, *amounts, ROWS]) if len(cells) <= MAX_CELLS else None
+        scores = {
+            role: self.fields[condition.name].ordered()
+            for role, condition in self.layout.conditions.items()
+            if condition.is_threshold and role in keys
+        }
+        columns = [*keys.values(), *amounts.values(), *scores.values()]
+        rows = select(self.frame, {str(place): it for place, it in enumerate(columns)})
+        names = (f"c{place}" for place in range(len(columns)))
+        by = [next(names) for _ in keys]
+        totals = {key: nw.col(next(names)).sum() for key in amounts} | {ROWS: nw.len()}
+        for role in scores:
+            score = nw.col(next(names))
+            totals |= {LOW[role]: score.min(), HIGH[role]: score.max(), SUM[role]: score.sum()}
+        aliased = (total.alias(f"t{place}") for place, total in enumerate(totals.values()))
+        cells = collect(rows.group_by(by).agg(*aliased).head(MAX_CELLS + 1))
+        return as_block(cells, [*keys, *totals]) if len(cells) <= MAX_CELLS else None
+
+
+def people_in(block: Block) -> Floats:
+    """The people whom each row or cell stands for."""
+    if (people := block.get(PEOPLE, block.get(ROWS))) is None:
+        return np.ones(len(next(iter(block.values()))))
+    return people.to_numpy().astype(np.float64)
 
 
 def is_amount(field: Field) -> nw.Expr:

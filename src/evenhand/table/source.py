@@ -10,14 +10,17 @@ from pathlib import Path
 from typing import Any
 
 import narwhals as nw
+from narwhals.dtypes import DType
 
-from evenhand.errors import LimitError, OptionError, TableError, unknown
-from evenhand.table.engine import Frame, collect, count_rows, escaped, reading, renamed
+from evenhand.errors import LimitError, OptionError, TableError, listed, unknown
+from evenhand.schema.columns import ColumnReading
+from evenhand.table.engine import Frame, collect, count_rows, escaped, reading, renamed, select
 from evenhand.table.field import PADDING, Field, storage_of
-from evenhand.table.labels import labels_of, one_spelling
-from evenhand.table.options import ReadOptions
+from evenhand.table.labels import MAX_LEVELS, labels_of, one_spelling, with_dates
+from evenhand.table.options import UNDECIDED, ReadOptions
 
-MAX_LABELS = 100_000
+# A thousand and more under one decimal mark, and a fraction under the other.
+_AMBIGUOUS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 
 
 def column_names(header: Iterable[object]) -> tuple[str, ...]:
@@ -51,6 +54,10 @@ class Table:
     notes: tuple[str, ...] = ()
     value_labels: Mapping[str, Mapping[str, str]] = dataclasses.field(default_factory=dict)
     """For a column of codes, the label of each code, which is written as tidy text such as "9"."""
+    excluded: int = 0
+    """The rows that `restricted` has removed."""
+    tested: tuple[ColumnReading, ...] = ()
+    """How `restricted` and `derived` have read the columns of their conditions."""
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
@@ -83,12 +90,21 @@ class Table:
                     raise OptionError(unknown("column", column, self.columns))
                 if column in self._repeated:
                     self._check_copies(column)
-            dtypes = self.query(columns).collect_schema()
-        return {it: Field(it, storage_of(it, dtypes[escaped(it)]), self.options) for it in columns}
+            frame = self.query(columns)
+            dtypes = frame.collect_schema()
+            fields = {it: self._field(it, dtypes[escaped(it)], frame) for it in columns}
+            if self.options.decimal == UNDECIDED:
+                self._check_decimal_mark(fields.values(), frame)
+        return fields
+
+    def numeric_field(self, column: str) -> Field:
+        """The field, to be read as dates if its first values are dates."""
+        with reading(self.name):
+            return with_dates(self.field(column), self.query([column]))
 
     def number(self, column: str) -> nw.Expr:
         """The column as floats: null where it is blank or spells no number."""
-        return self.field(column).number()
+        return self.numeric_field(column).number()
 
     def label(self, column: str, known: Iterable[str] = ()) -> nw.Expr:
         """The column as labels: null where it is blank. Looks up its distinct values at once.
@@ -98,13 +114,50 @@ class Table:
         field = self.field(column)
         with reading(self.name):
             distinct = self.query([column]).select(field.text().alias("text")).unique()
-            stored = collect(distinct.head(MAX_LABELS + 1)).to_series()
-        if len(stored) > MAX_LABELS:
-            raise LimitError(f"{column!r} holds more than {MAX_LABELS:,} different labels.")
+            stored = collect(distinct.head(MAX_LEVELS + 1)).to_series()
+        if len(stored) > MAX_LEVELS:
+            raise LimitError(f"{column!r} holds more than {MAX_LEVELS:,} different labels.")
         labels = one_spelling(field, labels_of(field, stored), known)
         if not labels:
             return nw.when(field.text().is_null()).then(field.text())
         return field.text().replace_strict(labels, default=nw.lit(None, nw.String))
+
+    def _field(self, column: str, dtype: DType, frame: Frame) -> Field:
+        named = self.options.blanks_by_column(self.columns)
+        own = named.get(column, [])
+        all_real = "" in own
+        return Field(
+            column,
+            storage_of(column, dtype),
+            self.options,
+            frame.implementation,
+            blanks=tuple(filter(None, own if all_real else own + named[None])),
+            all_real=all_real,
+            value_labels=self.value_labels.get(column, {}),
+        )
+
+    @cached_property
+    def _unambiguous(self) -> set[str]:
+        """The columns that `_check_decimal_mark` has passed."""
+        return set(self.options.categorical)
+
+    def _check_decimal_mark(self, fields: Iterable[Field], frame: Frame) -> None:
+        unchecked = [it for it in fields if it.is_text and it.name not in self._unambiguous]
+        if not unchecked:
+            return
+        texts = {it.name: it.text().str.strip_chars(PADDING) for it in unchecked}
+        found = {
+            it: nw.when(text.str.contains(_AMBIGUOUS)).then(text) for it, text in texts.items()
+        }
+        examples = collect(select(frame, found).select(nw.all().max())).row(0)
+        for name, example in zip(texts, examples, strict=True):
+            if example is not None:
+                raise TableError(
+                    f"{name!r} holds {listed([example])}, and nothing in {self.name} shows whether "
+                    "that mark sets off thousands or decimals. Set `decimal` to the decimal mark "
+                    "of the file: '.' or ','."
+                )
+        self._unambiguous.update(texts)
 
     @cached_property
     def _repeated(self) -> set[str]:
