@@ -72,6 +72,7 @@ def test_a_value_that_may_be_no_answer_is_asked_about(values, condition, doubtfu
         (range(1, 10), "d >= 5", 5),
         (range(100), "d >= 50", 50),
         (range(-3, 4), "d > 0", 3),
+        ([4, 6, 8], "d >= 6", 2),
         ([-1, 1], "d > 0", 1),
         ([-2, -1, 1, 2], "d > 0", 2),
         ([-1.0, -0.9, 0.2, 1.0], "d > 0", 2),
@@ -103,6 +104,7 @@ def test_a_full_stop_does_not_change_sides():
     [
         (range(1, 11), 99),
         (range(1, 11), -1),
+        (range(1, 6), 9),
         (range(300, 851, 50), 999),
         ([0, 0.25, 0.5, 1], -1),
         ([-2.5, 0, 7.25], -999),

@@ -48,7 +48,7 @@ def refuse_sums(query: Query, cells: Block, among: Bools) -> None:
         frame = frame.filter(pl.col(names[place]).cast(pl.String).is_in(list(decided)))
     frame = frame.group_by(names).agg(pl.col("n", "rows").sum())
     # Sums may be given for each combination of the other columns, or only for coarser ones.
-    depths = {len(names), len(layout.group) + len(tested), len(layout.group), 0}
+    depths = {0, *range(len(layout.group), len(layout.group) + len(tested) + 1), len(names)}
     for key, field, name in zip(keys, fields, names, strict=True):
         if _is_vouched_for(field) or frame[name].n_unique() < 3:
             continue

@@ -89,8 +89,12 @@ def far_sentinels(
 
 
 def _is_far(sentinel: float, gap: float, width: float, whole: bool) -> bool:
-    """As far off as the range is wide. For 999 a quarter will do: credit scores end at 850."""
-    return gap > whole and gap >= (width / 4 if abs(sentinel) in _NINES else width)
+    """Further off than the range is wide. Nines need less: credit scores end at 850."""
+    if gap <= whole:
+        return False
+    if abs(sentinel) in _NINES:
+        return gap >= width / 4
+    return gap >= width if abs(sentinel) == 9 else gap > width
 
 
 def _is_far_below(sentinels: list[float], low: float, high: float, whole: bool) -> bool:
