@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from evenhand.errors import LimitError, OptionError, TableError
-from evenhand.table import GROUP, loading, query, sampling
+from evenhand.table import GROUP, loading, open_table, query, sampling
 from evenhand.table.merging import merge
 from tests.support.spark import spark  # noqa: F401
 from tests.support.tables import assert_same, counted, held_as, people, read
@@ -121,6 +121,15 @@ def test_a_covariate_may_have_a_hundred_thousand_labels(frame):
     assert len(places(40_000).levels) == 40_000
     with pytest.raises(LimitError, match=r"more than 100,000 different labels\. Merge them"):
         places(ROWS)
+
+
+def test_value_labels_of_a_table_too_large_to_hold(frame):
+    labels = {"clinic": {str(code): f"ward {code}" for code in range(1, 6)}, "age": {"21": "21+"}}
+    table = replace(open_table(frame), value_labels=labels)
+    data = read(table, "race", "ill", covariates=["income", "clinic", "age"])
+    assert data.sample is not None
+    assert set(counted(data.cases, "clinic")) == set(labels["clinic"].values())
+    assert set(counted(data.cases, "age")) == {18, 19, 20, 21, None}
 
 
 def test_many_numbers_share_their_passes_and_keep_their_own_blanks(frame):

@@ -107,7 +107,7 @@ def one_spelling(
 
 def read_covariate(field: Field, values: pl.Series) -> Reading:
     """Numbers where every value is a number or every value a date, else sorted levels."""
-    if field.is_categorical or _is_fully_labelled(field, values):
+    if field.is_categorical or is_fully_labelled(field, values):
         return _read_levels(field, values)
     numbers = field.numbers(values)
     if np.isinf(numbers).any():
@@ -144,7 +144,7 @@ def _are_dates(labels: Collection[str]) -> bool:
     return 2 * sum(as_seconds(label) is not None for label in labels) >= max(len(labels), 1)
 
 
-def _is_fully_labelled(field: Field, values: pl.Series) -> bool:
+def is_fully_labelled(field: Field, values: pl.Series) -> bool:
     if not field.value_labels:
         return False
     return set(codes_of(field, values).values()) - field.blank_codes <= field.value_labels.keys()

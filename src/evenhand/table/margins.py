@@ -10,7 +10,7 @@ from evenhand.condition import as_number
 from evenhand.errors import LimitError, listed
 from evenhand.table.engine import Block, collect, select
 from evenhand.table.field import Field
-from evenhand.table.labels import has_codes, with_dates
+from evenhand.table.labels import has_codes, is_fully_labelled, with_dates
 from evenhand.table.query import MAX_CELLS, Query
 
 _FIRST_ROWS = 1_000
@@ -50,7 +50,8 @@ def margins(query: Query) -> Iterator[tuple[str, Block]]:
             cells = shared.get(field.name) or count_by(
                 query, {field.name: _key(with_dates(field, query.frame))}
             )
-            if not has_codes(field, cells[field.name]):
+            values = cells[field.name]
+            if not (has_codes(field, values) or is_fully_labelled(field, values)):
                 yield field.name, cells
                 continue
         yield field.name, count_by(query, query.stored(field.name))
