@@ -15,6 +15,7 @@ from evenhand.table.dataset import Tally
 from evenhand.table.engine import Block, collect
 from evenhand.table.field import MARKERS, Field
 from evenhand.table.groups import Grouping, find_groups, group_labels, has_group
+from evenhand.table.hashing import stable_hash
 from evenhand.table.labels import Reading, look_up, read_covariate
 from evenhand.table.query import (
     BAD_COUNTS,
@@ -197,4 +198,4 @@ def _cluster_keys(field: Field, values: pl.Series) -> Ints:
             f"The cluster {field.name!r} is blank or NA in some rows. Give each row one. "
             "If NA is a cluster's name, name the column in `categorical`."
         )
-    return labels.hash(0).to_numpy().view(np.int64)
+    return stable_hash(labels)
