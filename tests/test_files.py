@@ -1,4 +1,5 @@
 import signal
+import subprocess
 import sys
 
 import polars as pl
@@ -86,3 +87,21 @@ def test_ctrl_c_between_a_header_and_its_rows_leaves_no_table(tmp_path, monkeypa
     with pytest.raises(KeyboardInterrupt):
         write_table(pl.DataFrame({"x": [1]}), tmp_path / "out.csv")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux has files without a name")
+def test_a_killed_run_leaves_no_part_of_its_rows(tmp_path):
+    script = (
+        "import signal, sys; from evenhand.files import replacing\n"
+        "with replacing(sys.argv[1]) as scratch:\n"
+        "    scratch.write_text('half'); signal.raise_signal(signal.SIGKILL)"
+    )
+    killed = subprocess.run([sys.executable, "-c", script, tmp_path / "out.csv"])
+    assert killed.returncode == -signal.SIGKILL
+    assert not list(tmp_path.iterdir())
+
+
+def test_writing_where_every_file_has_a_name(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "platform", "darwin")
+    write_text(tmp_path / "a", "whole")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["whole"]

@@ -2,9 +2,10 @@
 
 import gzip
 import os
+import sys
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from evenhand.errors import FileError, LimitError
@@ -12,6 +13,8 @@ from evenhand.errors import FileError, LimitError
 PathLike = str | os.PathLike[str]
 
 MAX_TEXT_CHARACTERS = 64_000_000
+
+_OPEN_FILES = Path("/proc/self/fd")
 
 
 def read_text(path: PathLike, most: int = MAX_TEXT_CHARACTERS) -> str:
@@ -48,15 +51,38 @@ def replacing(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Path]
     target = Path(path).resolve()
     scratch = target.with_name(f".{os.urandom(4).hex()}.{target.name}")
     try:
-        if target.exists():
-            # A private file must not become readable by being written again.
-            scratch.touch(mode=target.stat().st_mode & 0o777 | 0o200)
-        yield scratch
+        with _unnamed_until_whole(scratch) as path_to_write:
+            if target.exists():
+                # A private file must not become readable by being written again.
+                path_to_write.chmod(target.stat().st_mode & 0o777 | 0o200)
+            yield path_to_write
         scratch.replace(target)
     except OSError as error:
         raise FileError(f"Cannot write {path}: {_cause(error)}.") from None
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def _unnamed_until_whole(path: Path) -> Iterator[Path]:
+    """Yield a way to write a new file that is called `path` once the block ends well.
+
+    On Linux the file has no name until then, so not even SIGKILL can leave part of it behind.
+    """
+    descriptor = None
+    if sys.platform == "linux" and _OPEN_FILES.is_dir():
+        with suppress(OSError):  # Not every file system has unnamed files.
+            descriptor = os.open(path.parent, os.O_TMPFILE | os.O_WRONLY, 0o666)
+    if descriptor is None:
+        path.touch(exist_ok=False)
+        yield path
+        return
+    try:
+        yield _OPEN_FILES / str(descriptor)
+        # Python follows the link to the file only when it is given a descriptor.
+        os.link(_OPEN_FILES / str(descriptor), path, src_dir_fd=descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def write_text(path: PathLike, text: str, inputs: Iterable[PathLike] = ()) -> None:

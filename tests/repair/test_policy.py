@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 
 import evenhand as eh
 from evenhand.cli import app
+from evenhand.table import open_table
 from tests.repair.simulators import QUESTION, ROLES, simulate, true_risks
 from tests.support.spark import spark  # noqa: F401
 from tests.support.tables import FRAMES
@@ -95,6 +96,37 @@ def test_rows_that_cannot_be_decided_are_named(by_group):
     with pytest.raises(eh.EvenhandError, match="no column 'score'"):
         by_group.decide(new.drop("score"))
     assert by_group.decide(new.clear()).tolist() == []
+
+
+@pytest.mark.parametrize(
+    ("has_range", "score", "refused"),
+    [
+        (False, 999, True),
+        (False, -999, True),
+        (False, 500, False),
+        (True, -99, True),
+        (True, 500, True),
+        (True, 30, False),
+    ],
+)
+def test_scores_far_outside_the_fitted_ones_are_named(by_group, has_range, score, refused):
+    table = open_table(TABLE)
+    reading = by_group.reading.of(table.options, by_group.rule, table)
+    assert reading.ranges["score"] == pytest.approx((TABLE["score"].min(), TABLE["score"].max()))
+    policy = replace(by_group, reading=reading if has_range else replace(reading, ranges={}))
+    new = pl.DataFrame({"g": ["a", "b"], "score": [-3, score]})
+    if refused:
+        with pytest.raises(eh.EvenhandError, match=f"'score' .* {score} in row 2 .* far outside"):
+            policy.decide(new)
+    vouched = {"blanks": {"score": []}} if refused else {}
+    assert policy.decide(new, **vouched).tolist() == [False, score > 0]
+
+
+def test_apply_asks_whether_a_mark_sets_off_thousands(by_group, tmp_path):
+    (path := tmp_path / "new.tsv").write_text("g\tscore\na\t-3.000\n")
+    with pytest.raises(eh.EvenhandError, match="`decimal`"):
+        by_group.decide(path)
+    assert by_group.decide(path, decimal=".").tolist() == [False]
 
 
 def test_a_code_for_a_blank_stays_one():

@@ -91,7 +91,7 @@ def test_another_encoding_is_named_by_the_user(encoding, before, saved):
     [
         ("g,d,d\na,1,0\nb,0,0\n", "2 columns called 'd'"),
         ("g,d,x\n" + "a,1,2\n" * 300 + "b, or c,0,2\n", "more cells than the header"),
-        ('g,d\n"1",a,1\n"2",b,0\n', "more cells than the header"),
+        ("g,d\na,1,5\na,0,5\n", "Line 2 of table.csv has more cells than the header"),
         ("g,d\n", "no rows"),
         ("\n,\n", "empty"),
     ],

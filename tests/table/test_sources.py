@@ -157,7 +157,7 @@ def test_a_damaged_file_gets_a_message(name, content, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "module", "extra"),
-    [("t.xlsx", "fastexcel", "excel"), ("t.sav", "pyreadstat", "stats")],
+    [("t.xlsx", "python_calamine", "excel"), ("t.sav", "pyreadstat", "stats")],
 )
 def test_a_missing_reader_names_its_extra(name, module, extra, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, module, None)

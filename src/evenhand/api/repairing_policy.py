@@ -11,7 +11,7 @@ from evenhand.api.arguments import read_options
 from evenhand.arrays import Bools
 from evenhand.errors import FileError, OptionError, TableError, listed, unknown
 from evenhand.files import PathLike, check_destination, read_text, write_text
-from evenhand.repairs.applying import expression
+from evenhand.repairs.applying import Range, expression, ranges_of
 from evenhand.report.repair import summary
 from evenhand.schema.audit import ERRORS, Verdict
 from evenhand.schema.policy import EVERYONE, Account, Rule
@@ -30,11 +30,14 @@ class Reading:
     blanks: tuple[str, ...]
     categorical: tuple[str, ...]
     ignore_case: bool
+    ranges: dict[str, Range] = field(default_factory=dict)
+    """The least and greatest value of each number. Policies saved by 0.1.0 have none."""
 
     @staticmethod
-    def of(options: ReadOptions, rule: Rule) -> "Reading":
+    def of(options: ReadOptions, rule: Rule, table: Table | None = None) -> "Reading":
         labels = tuple(name for name in options.categorical if name in (*rule.group, *rule.inputs))
-        return Reading(options.blanks, labels, bool(options.ignore_case))
+        ranges = ranges_of(rule, table) if table else {}
+        return Reading(options.blanks, labels, bool(options.ignore_case), ranges)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,12 +78,12 @@ class Policy(Saved):
         table = self._open(source, reading)
         if table.query(self.columns).implementation.is_spark_like():
             raise TableError("Spark's rows have no order. Use `apply`, which adds a column there.")
-        return decide(table, expression(self.rule, table))
+        return decide(table, expression(self.rule, table, self.reading.ranges))
 
     def apply(self, source: object, column: str = COLUMN, **reading: object) -> Any:
         """The same kind of frame with the decisions added. A lazy one stays in its engine."""
         table = self._open(source, reading)
-        return with_column(table, column, expression(self.rule, table))
+        return with_column(table, column, expression(self.rule, table, self.reading.ranges))
 
     def write(
         self, source: object, path: PathLike, column: str = COLUMN, **reading: object
@@ -88,7 +91,9 @@ class Policy(Saved):
         """Write a table's rows and columns to a file, with the decisions added."""
         table = self._open(source, reading)
         check_destination(path, [*table.paths, *self.inputs])
-        write_with_column(table, column, expression(self.rule, table), path, self.inputs)
+        write_with_column(
+            table, column, expression(self.rule, table, self.reading.ranges), path, self.inputs
+        )
 
     def to_dict(self) -> dict[str, Any]:
         return {name: plain(getattr(self, name)) for name in Saved.__dataclass_fields__}

@@ -12,6 +12,17 @@ from evenhand.condition import JOINER
 from evenhand.errors import RepairError, listed
 from evenhand.schema.policy import EVERYONE, Rule
 from evenhand.table import GROUP, Cases, Table, find_rows
+from evenhand.table.deciding import extremes
+
+Range = tuple[float, float]
+
+# What surveys and old systems store for "no value": 99, 999, ... with either sign.
+MISSING_CODES = [10.0**digits - 1 for digits in range(2, 10)]
+# The largest of a million lognormal incomes (sigma 1) lies about 3 widths beyond the range of
+# 3,000 of them, so 10 widths spares real tails. A missing code need only lie 1 width out.
+FAR_WIDTHS = 10
+# Where a policy saved no range, a missing code must outweigh its largest threshold this often.
+FAR_CUTS = 10
 
 
 def total_of(rule: Rule, cases: Cases) -> Floats:
@@ -34,8 +45,16 @@ def _coded(numbers: Mapping[str, float], cases: Cases, key: str) -> Floats:
     return by_code[cases[key].astype(np.int64)]
 
 
-def expression(rule: Rule, table: Table) -> nw.Expr:
-    """True where the decision is adverse. Rows that the rule cannot decide are refused first."""
+def ranges_of(rule: Rule, table: Table) -> dict[str, Range]:
+    """The least and greatest value of each number that the rule weighs."""
+    return {name: extremes(table, table.number(name)) for name in rule.weights}
+
+
+def expression(rule: Rule, table: Table, fitted: Mapping[str, Range]) -> nw.Expr:
+    """True where the decision is adverse. Rows that the rule cannot decide are refused first.
+
+    `fitted` has the range of each number in the rows that the rule was fitted on, where known.
+    """
     terms, faults = [], {}
     for name, weight in rule.weights.items():
         terms.append(table.number(name) * weight)
@@ -52,7 +71,34 @@ def expression(rule: Rule, table: Table) -> nw.Expr:
             f"The policy cannot decide every row of {table.name}: {'; '.join(found)}. "
             "Correct those rows, or decide them another way."
         )
+    for name in rule.weights:
+        if not table.field(name).all_real:
+            _refuse_outliers(rule, table, name, fitted.get(name))
     return reduce(add, terms) * rule.sign >= cut
+
+
+def _refuse_outliers(rule: Rule, table: Table, name: str, fitted: Range | None) -> None:
+    number = table.number(name)
+    is_code = number.abs().is_in(MISSING_CODES)
+    if fitted:
+        low, high = fitted
+        beyond = (number - (low + high) / 2).abs() - (high - low) / 2
+        width = (high - low) or max(abs(high), 1.0)
+        far = (beyond > FAR_WIDTHS * width) | (is_code & (beyond > width))
+        usual = f"the {low:g} to {high:g} that the rule was fitted on"
+    else:
+        cuts = [abs(cut) for cut in rule.thresholds.values() if not isinstance(cut, str)]
+        size = (number * rule.weights[name]).abs()
+        far = is_code & (number.abs() > MISSING_CODES[0]) & (size > FAR_CUTS * max(cuts, default=0))
+        usual = "the scale of the rule's thresholds"
+    if (rows := find_rows(table, far)).count:
+        values = dict.fromkeys(extremes(table, nw.when(far).then(number)))
+        raise RepairError(
+            f"{name!r} has values such as {' and '.join(f'{it:.15g}' for it in values)} in {rows} "
+            f"of {table.name}, far outside {usual}. They may be codes for a blank, or in another "
+            "unit. Correct those rows or, if the values are real, say so by giving `blanks` "
+            f"as {name + '='!r}."
+        )
 
 
 def _looked_up(numbers: Mapping[str, float], table: Table, columns: Sequence[str]) -> nw.Expr:

@@ -5,9 +5,11 @@ from typing import Any
 
 import narwhals as nw
 import numpy as np
+import polars as pl
 
 from evenhand.arrays import Bools
 from evenhand.errors import OptionError, TableError
+from evenhand.table.cells import Converted, Form
 from evenhand.table.engine import (
     Frame,
     batches,
@@ -53,6 +55,15 @@ def find_rows(table: Table, test: nw.Expr) -> FoundRows:
     return FoundRows(count, tuple(first))
 
 
+def extremes(table: Table, number: nw.Expr) -> tuple[float, float]:
+    """The least and the greatest of some numbers, at least one of which is not null."""
+    with reading(table.name):
+        answer = nw.col(_ANSWER)
+        ends = _answers(table, number).select(low=answer.min(), high=answer.max())
+        low, high = collect(ends).row(0)
+    return low, high
+
+
 def decide(table: Table, rule: nw.Expr) -> Bools:
     """The rule's answer for each row, in order."""
     with reading(table.name):
@@ -65,12 +76,9 @@ def decide(table: Table, rule: nw.Expr) -> Bools:
 def with_column(table: Table, name: str, rule: nw.Expr) -> Any:
     """The user's own kind of frame with one more column. A file gives a lazy Polars frame."""
     with reading(table.name):
-        frame = extended(table, name, rule)
-        if table.native is None:
-            return frame.to_native()
         if not table.in_memory:
-            return renamed(frame, table.columns, table.header).to_native()
-        values = collect(_answers(table, rule)).to_series().alias(name)
+            return extended(table, name, rule, Form.TYPED).to_native()
+        values = new_column(table, name, rule)
         if nw.dependencies.is_pandas_dataframe(table.native):
             return table.native.assign(**{name: values.to_numpy()})
         own = nw.from_native(table.native, eager_only=True)
@@ -78,16 +86,31 @@ def with_column(table: Table, name: str, rule: nw.Expr) -> Any:
         return own.with_columns(nw.new_series(name, column, backend=own.implementation)).to_native()
 
 
-def extended(table: Table, name: str, rule: nw.Expr) -> Frame:
-    """A query for the table's `columns`, and then the rule's answer."""
+def new_column(table: Table, name: str, rule: nw.Expr) -> pl.Series:
+    _check_name(table, name)
+    return collect(_answers(table, rule)).to_series().alias(name)
+
+
+def extended(table: Table, name: str, rule: nw.Expr, form: Form) -> Frame:
+    """A query for the table's columns as they are stored, and then the rule's answer."""
+    distinct = len(set(table.header)) == len(table.header)
+    names = [*(table.header if distinct else table.columns), name]
+    if isinstance(table, Converted):
+        answers = new_column(table, name, rule).to_frame().lazy()
+        copy = table.copy(form)
+        copy = copy.rename(dict(zip(copy.collect_schema(), names[:-1], strict=True)))
+        return nw.from_native(pl.concat([copy, answers], how="horizontal"))
+    _check_name(table, name)
+    frame = table.query().select(*map(escaped, table.columns), rule.alias(escaped(name)))
+    return renamed(frame, map(escaped, [*table.columns, name]), names)
+
+
+def _check_name(table: Table, name: str) -> None:
     # DuckDB and Spark would replace a column whose name differs only in case.
-    if name.casefold() in map(str.casefold, table.columns):
+    if name.casefold() in map(str.casefold, (*table.columns, *table.header)):
         raise OptionError(
             f"{table.name} already has a column {name!r}. Choose another name for the new one."
         )
-    frame = table.query().select(*map(escaped, table.columns), rule.alias(escaped(name)))
-    names = [*table.columns, name]
-    return renamed(frame, map(escaped, names), names)
 
 
 def _answers(table: Table, rule: nw.Expr) -> Frame:

@@ -16,6 +16,7 @@ import polars as pl
 
 from evenhand.errors import TableError
 from evenhand.table.dataset import Total
+from evenhand.table.panics import is_panic, panics_unprinted
 
 Frame = nw.LazyFrame[Any]
 Batches = Iterable[pl.DataFrame]
@@ -36,8 +37,10 @@ _ENGINES = (
     "py4j",
     "pyarrow",
     "narwhals",
-    "fastexcel",
-    "_fastexcel",
+    "python_calamine",
+    "pyo3_runtime",
+    "xml",
+    "zipfile",
     "pyreadstat",
 )
 
@@ -47,27 +50,28 @@ def reading(name: str) -> Iterator[None]:
     """Report an engine's failure as a fault of the table called `name`."""
     try:
         yield
-    except Exception as error:
+    except BaseException as error:  # A panic in a reader written in Rust is no Exception.
         if not isinstance(error, OSError) and type(error).__module__.split(".")[0] not in _ENGINES:
             raise
         raise TableError(f"Cannot read {name}: {cause_of(error)}") from error
 
 
-def cause_of(error: Exception) -> str:
+def cause_of(error: BaseException) -> str:
     cause = str(error).strip().partition("\n")[0][:300]
     # Spark wraps one of our own messages in the traceback of its worker.
     if ours := re.search(r"^evenhand\.errors\.\w+: (.*)", str(error), re.MULTILINE):
         return ours[1]
     if "utf-8" in cause.lower() or "utf8" in cause.lower():
         return "it is not UTF-8 text. Save it as UTF-8, or name its `encoding`, such as cp1252."
-    if "more fields" in cause or "not specified in schema" in cause:
-        return "a row has more cells than the header. Quote any text that holds the separator."
+    if is_panic(error):
+        return f"it is damaged, or holds a value that its reader cannot take ({cause})."
     return cause
 
 
 def collect(frame: Frame) -> pl.DataFrame:
     if frame.implementation.is_polars():
-        result: pl.DataFrame = frame.to_native().collect(engine="streaming")
+        with panics_unprinted():
+            result: pl.DataFrame = frame.to_native().collect(engine="streaming")
     else:
         result = frame.collect(backend="polars").to_native()
     return result

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from evenhand.errors import OptionError
+from evenhand.table.cells import Converted, Form, copied_column
 from evenhand.table.engine import Frame, reading, renamed
 from evenhand.table.options import ReadOptions
 from evenhand.table.source import Table, column_names
@@ -30,21 +31,21 @@ def open_frame(native: Any, options: ReadOptions) -> Table:
     if isinstance(frame, nw.LazyFrame):
         query = renamed(frame, header, column_names(header))
         return Table(NAME, header, lambda _: query, options, native=native)
-    return _open_eager(
-        native, header, lambda place: frame.get_column(header[place]).to_polars(), options
-    )
+    read = _reader(header, lambda place: frame.get_column(header[place]).to_polars())
+    return Table(NAME, header, read, options, native=native, in_memory=True)
 
 
-def _open_eager(
-    native: Any, header: tuple[str, ...], convert: Callable[[int], pl.Series], options: ReadOptions
-) -> Table:
+def _reader(
+    header: tuple[str, ...], convert: Callable[[int], pl.Series]
+) -> Callable[[Sequence[str]], Frame]:
+    """Converts each column when it is first needed."""
     places = {name: place for place, name in enumerate(column_names(header))}
     column = cache(lambda name: convert(places[name]).alias(name))
 
     def read(columns: Sequence[str]) -> Frame:
         return nw.from_native(pl.DataFrame([column(name) for name in columns]).lazy())
 
-    return Table(NAME, header, read, options, native=native, in_memory=True)
+    return read
 
 
 def _open_pandas(native: Any, options: ReadOptions) -> Table:
@@ -52,12 +53,28 @@ def _open_pandas(native: Any, options: ReadOptions) -> Table:
     levels = [name for name in native.index.names if name is not None and name not in native]
     header = tuple(str(name) for name in (*native.columns, *levels))
 
-    def convert(place: int) -> pl.Series:
+    def column(place: int) -> Any:
         if (level := place - native.shape[1]) < 0:
-            return _from_pandas(native.iloc[:, place])
-        return _from_pandas(native.index.get_level_values(levels[level]).to_series())
+            return native.iloc[:, place]
+        return native.index.get_level_values(levels[level]).to_series()
 
-    return _open_eager(native, header, convert, options)
+    def copy(form: Form) -> pl.LazyFrame:
+        names = enumerate(column_names(header))
+        return pl.LazyFrame([_copied(name, column(place), form) for place, name in names])
+
+    read = _reader(header, lambda place: _from_pandas(column(place)))
+    return Converted(NAME, header, read, options, native=native, in_memory=True, copy=copy)
+
+
+def _copied(name: str, series: Any, form: Form) -> pl.Series:
+    if series.dtype.kind in "biuf":
+        numbers = _from_pandas(series).alias(name)
+        return numbers.fill_nan(None) if numbers.dtype.is_float() else numbers
+    cells = [
+        None if is_blank else cell.to_pydatetime() if hasattr(cell, "to_pydatetime") else cell
+        for cell, is_blank in zip(series.tolist(), series.isna(), strict=True)
+    ]
+    return copied_column(NAME, name, cells, form)
 
 
 def _from_pandas(series: Any) -> pl.Series:

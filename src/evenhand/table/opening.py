@@ -1,6 +1,5 @@
 """Open any table, given as a path or as a frame."""
 
-import glob
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -9,11 +8,14 @@ import narwhals as nw
 import polars as pl
 
 from evenhand.errors import FileError, listed
-from evenhand.table.delimited import open_delimited
-from evenhand.table.engine import cause_of, reading, renamed
+from evenhand.table.delimited import SUFFIXES, open_delimited
+from evenhand.table.engine import reading, renamed
+from evenhand.table.folders import PARQUET_SUFFIXES, open_folder
 from evenhand.table.frames import open_frame
+from evenhand.table.json_lines import open_json_lines
 from evenhand.table.options import ReadOptions
-from evenhand.table.source import Table, column_names, parquet_files, suffix_of
+from evenhand.table.panics import panics_unprinted
+from evenhand.table.source import Table, column_names, suffix_of
 from evenhand.table.statistical import READERS, open_statistical
 from evenhand.table.workbooks import open_workbook
 
@@ -34,9 +36,9 @@ def open_table(source: object, options: ReadOptions = NO_OPTIONS) -> Table:
 
 
 def _open_path(path: Path, options: ReadOptions) -> Table:
-    with reading(str(path)[:200]):
+    with reading(str(path)[:200]), panics_unprinted():
         if path.is_dir():
-            return _open_folder(path, options)
+            return open_folder(path, options, _READERS.keys() - {".txt"})
         if not path.is_file():
             raise FileError(f"There is no file {path}.")
         suffix = suffix_of(path)
@@ -48,43 +50,17 @@ def _open_path(path: Path, options: ReadOptions) -> Table:
         return _READERS[suffix](path, options)
 
 
-def _open_query(path: Path, query: pl.LazyFrame, options: ReadOptions) -> Table:
+def _open_parquet(path: Path, options: ReadOptions) -> Table:
+    query = pl.scan_parquet(path, glob=False, hive_partitioning=False)
     header = tuple(query.collect_schema())
     frame = renamed(nw.from_native(query), header, column_names(header))
-    return Table(path.name or str(path), header, lambda _: frame, options, (path,))
-
-
-def _open_parquet(path: Path, options: ReadOptions) -> Table:
-    return _open_query(path, pl.scan_parquet(path, glob=False), options)
-
-
-def _open_folder(path: Path, options: ReadOptions) -> Table:
-    if (path / "_delta_log").exists() or any(path.glob("metadata/*.metadata.json")):
-        raise FileError(
-            f"{path} is a Delta or Iceberg table, whose files include deleted rows. "
-            "Open it with Polars, DuckDB or Spark, and pass the frame."
-        )
-    if not (files := parquet_files(path)):
-        raise FileError(f"The folder {path} holds no Parquet files.")
-    query = pl.scan_parquet(files, glob=False, hive_partitioning=True)
-    return _open_query(path, query, options)
-
-
-def _open_json_lines(path: Path, options: ReadOptions) -> Table:
-    query = pl.scan_ndjson(glob.escape(str(path)), infer_schema_length=None)
-    try:
-        return _open_query(path, query, options)
-    except pl.exceptions.ComputeError as error:
-        raise FileError(
-            f"{path.name} is not JSON Lines: it must be UTF-8 and hold one JSON object on each "
-            f"line, with null in place of NaN. The parser says: {cause_of(error)}"
-        ) from None
+    return Table(path.name, header, lambda _: frame, options, (path,))
 
 
 _READERS: dict[str, Callable[[Path, ReadOptions], Table]] = {
-    **dict.fromkeys([".csv", ".tsv", ".tab", ".txt"], open_delimited),
-    **dict.fromkeys([".parquet", ".pq"], _open_parquet),
-    **dict.fromkeys([".jsonl", ".ndjson"], _open_json_lines),
+    **dict.fromkeys([*SUFFIXES, ".zip"], open_delimited),
+    **dict.fromkeys(PARQUET_SUFFIXES, _open_parquet),
+    **dict.fromkeys([".jsonl", ".ndjson"], open_json_lines),
     **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], open_workbook),
     **dict.fromkeys(READERS, open_statistical),
 }
