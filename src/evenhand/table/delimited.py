@@ -36,6 +36,7 @@ IN_MEMORY_BYTES = 64_000_000
 
 # A number whose mark cannot be a thousands separator, as that of 1.234 or 1,234 can.
 _FRACTION = r"-?(?:(?:0[0-9]*|[0-9]{4,})MARK[0-9]+|[0-9]+MARK(?:[0-9]{1,2}|[0-9]{4,}))"
+_WITH_COMMA = re.compile(r"-?[0-9]+,[0-9]{3}")
 _ROW_NAMES = "The header is one name short, so the first column was read as row names, as R writes."
 
 
@@ -129,7 +130,10 @@ class _Body:
             marks = [it.name for it in found.collect(engine="streaming") if it.item()]
         if len(marks) == 1:
             return marks[0]
-        return "." if separator == "," else UNDECIDED
+        # Between commas a point is a decimal mark, unless a quoted 9,000 puts that in doubt.
+        if separator == "," and ("." in marks or not any(map(_WITH_COMMA.fullmatch, cells))):
+            return "."
+        return UNDECIDED
 
     def _lines(self) -> pl.LazyFrame:
         lines = pl.scan_lines(self._utf8, glob=False)
