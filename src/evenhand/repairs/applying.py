@@ -13,16 +13,17 @@ from evenhand.errors import RepairError, listed
 from evenhand.schema.policy import EVERYONE, Rule
 from evenhand.table import GROUP, Cases, Table, find_rows
 from evenhand.table.deciding import extremes
+from evenhand.table.unknowns import SENTINELS, far_sentinels
 
 Range = tuple[float, float]
 
-# What surveys and old systems store for "no value": 99, 999, ... with either sign.
-MISSING_CODES = [10.0**digits - 1 for digits in range(2, 10)]
 # The largest of a million lognormal incomes (sigma 1) lies about 3 widths beyond the range of
-# 3,000 of them, so 10 widths spares real tails. A missing code need only lie 1 width out.
+# 3,000 of them, so 10 widths spares real tails.
 FAR_WIDTHS = 10
-# Where a policy saved no range, a missing code must outweigh its largest threshold this often.
+# A policy that saved no range is taken to span this many times its largest threshold, and the
+# shorter sentinels pass, since 99 may be a percentage.
 FAR_CUTS = 10
+LEAST_SURE_SENTINEL = 999
 
 
 def total_of(rule: Rule, cases: Cases) -> Floats:
@@ -79,17 +80,18 @@ def expression(rule: Rule, table: Table, fitted: Mapping[str, Range]) -> nw.Expr
 
 def _refuse_outliers(rule: Rule, table: Table, name: str, fitted: Range | None) -> None:
     number = table.number(name)
-    is_code = number.abs().is_in(MISSING_CODES)
     if fitted:
         low, high = fitted
-        beyond = (number - (low + high) / 2).abs() - (high - low) / 2
-        width = (high - low) or max(abs(high), 1.0)
-        far = (beyond > FAR_WIDTHS * width) | (is_code & (beyond > width))
+        reach = FAR_WIDTHS * ((high - low) or max(abs(high), 1.0))
+        # One row is enough here, where an audit would wait for a sentinel to repeat.
+        codes = [it for it in SENTINELS if far_sentinels({it: 2}, fitted, whole=False)]
+        far = (number < low - reach) | (number > high + reach) | number.is_in(codes)
         usual = f"the {low:g} to {high:g} that the rule was fitted on"
     else:
         cuts = [abs(cut) for cut in rule.thresholds.values() if not isinstance(cut, str)]
+        codes = [it for it in SENTINELS if abs(it) >= LEAST_SURE_SENTINEL]
         size = (number * rule.weights[name]).abs()
-        far = is_code & (number.abs() > MISSING_CODES[0]) & (size > FAR_CUTS * max(cuts, default=0))
+        far = number.is_in(codes) & (size > FAR_CUTS * max(cuts, default=0))
         usual = "the scale of the rule's thresholds"
     if (rows := find_rows(table, far)).count:
         values = dict.fromkeys(extremes(table, nw.when(far).then(number)))
