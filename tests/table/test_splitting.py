@@ -87,6 +87,7 @@ def test_dates_of_a_table_too_large_to_hold(kind, tmp_path):
     [
         (["01/02/2024", "03/04/2024"], {"covariates": "x"}, TableError, "the day and the month"),
         (["01/02/2024", "03/04/2024"], {"decision": "x > 2024-01-01"}, TableError, "the month"),
+        (["1-Jun-23", "June 2, 2023", "03JUN2023"], {"covariates": "x"}, TableError, "Write dates"),
         (["2024-01-02", "2023-02-29"], {"covariates": "x"}, TableError, "'2023-02-29'"),
         (["2024-01-02", "17"], {"covariates": "x"}, TableError, "dates are expected: '17'"),
         (["2024-01-02", "2024-01-03"], {"decision": "x > 2023"}, TableError, "Those are dates"),
@@ -96,7 +97,12 @@ def test_dates_of_a_table_too_large_to_hold(kind, tmp_path):
 )
 def test_dates_that_are_in_doubt(values, question, error, message):
     with pytest.raises(error, match=message):
-        read(pl.DataFrame({"g": ["a", "b"], "d": [0, 1], "x": values}), **question)
+        read(
+            pl.DataFrame({"g": ["a", "b"], "d": [0, 1]}).join(
+                pl.DataFrame({"x": values}), how="cross"
+            ),
+            **question,
+        )
 
 
 def test_a_date_may_be_blank_and_a_policy_reads_dates_as_the_audit_does():

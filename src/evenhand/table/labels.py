@@ -23,10 +23,13 @@ _FIRST_VALUES = 1_000
 
 _CODE = re.compile(r"0[0-9]+(\.[0-9]+)?")
 _FORMATTED = re.compile(r"[-+\u2212]?[$€£]?\s?[0-9][0-9.,'\s]*[%$€£]?")
+_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 # A date in some other form than ISO 8601. 01/02/2024 is in January or in February.
 _LOCAL_DATE = re.compile(
     r"(?:[0-9]{1,2}([-/.])[0-9]{1,2}\1[0-9]{4}|[0-9]{1,2}/[0-9]{1,2}/[0-9]{2}"
-    r"|[0-9]{4}([-/.])[0-9]{1,2}\2[0-9]{1,2})(?:[T ].*)?"
+    r"|[0-9]{4}([-/.])[0-9]{1,2}\2[0-9]{1,2}"
+    rf"|(?:[0-9]{{1,2}}[- ]?{_MONTH}[- ]?|{_MONTH} [0-9]{{1,2}},? )(?:[0-9]{{2}}){{1,2}})"
+    r"(?:[T :].*)?"
 )
 _AS_LABELS = "To read every value as a label, name the column in `categorical`."
 
