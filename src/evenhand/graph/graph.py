@@ -177,12 +177,12 @@ def written(name: str) -> str:
 
 def ancestry(dag: Dag, nodes: Iterable[str]) -> set[str]:
     """The nodes and all their ancestors."""
-    return _reached(nodes, dag.predecessors)
+    return reached(nodes, dag.predecessors)
 
 
 def offspring(dag: Dag, nodes: Iterable[str]) -> set[str]:
     """The nodes and all their descendants."""
-    return _reached(nodes, dag.successors)
+    return reached(nodes, dag.successors)
 
 
 def separated(
@@ -202,11 +202,12 @@ def separated(
         if node not in held:
             yield from ((child, True) for child in dag.successors(node))
 
-    visits = _reached(((node, False) for node in some), onward)
+    visits = reached(((node, False) for node in some), onward)
     return (set(others) - held).isdisjoint(node for node, _ in visits)
 
 
-def _reached(starts: Iterable[Place], onward: Callable[[Place], Iterable[Place]]) -> set[Place]:
+def reached(starts: Iterable[Place], onward: Callable[[Place], Iterable[Place]]) -> set[Place]:
+    """The starts, and every place that some steps `onward` lead to."""
     found = set(starts)
     pending = list(found)
     while pending:

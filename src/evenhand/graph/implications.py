@@ -5,13 +5,14 @@ A node is independent of each earlier one given its direct causes: the ordered l
 a pair too, but they would hide an influence that works only together with another cause.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import combinations
 
 import networkx as nx
 
-from evenhand.graph.graph import Arrow, Dag, Graph, separated
+from evenhand.graph.graph import Arrow, Dag, Graph, reached, separated
 from evenhand.graph.identify import Districts
 
 MAX_CHECKED_NODES = 150
@@ -36,14 +37,14 @@ def checkable(graph: Graph, columns: Collection[str] | None = None) -> tuple[str
 def implications(graph: Graph, nodes: Sequence[str]) -> list[Separation]:
     """What the graph implies about some measured `nodes`."""
     visible = graph.projected(graph.measured.difference(nodes))
-    joined = {frozenset(edge) for edge in visible.arrows + visible.hidden}
     causes = _direct_causes(visible)
+    separable = _separability(visible)
     found = (
         _separate(graph, graph.dag, pair, causes[pair[1]], nodes)
         if graph.selected or pair[0] in causes[pair[1]]
         else Separation(*pair, causes[pair[1]])
         for pair in combinations((node for node in visible.order if node in nodes), 2)
-        if frozenset(pair) not in joined
+        if separable(*pair)
     )
     return [separation for separation in found if separation]
 
@@ -82,6 +83,40 @@ def _direct_causes(visible: Graph) -> dict[str, tuple[str, ...]]:
         node: tuple(it for it in districts.factor(node).given if it in visible.measured)
         for node in visible.measured
     }
+
+
+def _separability(visible: Graph) -> Callable[[str, str], bool]:
+    """A test of whether anything separates two nodes, without a search for what does.
+
+    Nothing does if a path of colliders joins them within the ancestors of the two and of the
+    selected nodes: an inducing path (Richardson and Spirtes 2002, theorem 4.2). The nodes so joined
+    to one node are its Markov blanket there, which serves every pair with the same ancestors.
+    """
+    parents: dict[str, set[str]] = {node: set() for node in visible.nodes}
+    spouses: dict[str, set[str]] = {node: set() for node in visible.nodes}
+    for tail, head in visible.arrows:
+        parents[head].add(tail)
+    for one, other in visible.hidden:
+        spouses[one].add(other)
+        spouses[other].add(one)
+
+    @cache
+    def ancestors(node: str) -> frozenset[str]:
+        return frozenset(reached([node, *visible.selected], parents.__getitem__))
+
+    @cache
+    def blanket(node: str, within: frozenset[str]) -> set[str]:
+        children = within.intersection(visible.dag[node])
+        districts = reached([node, *children], lambda member: spouses[member] & within)
+        return districts.union(*map(parents.__getitem__, districts))
+
+    def separable(first: str, second: str) -> bool:
+        within = ancestors(second)
+        return first not in blanket(
+            second, within if first in within else within | ancestors(first)
+        )
+
+    return separable
 
 
 def _separate(
