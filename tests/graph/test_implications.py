@@ -54,6 +54,12 @@ def test_each_holds_in_the_joint_and_every_separable_pair_has_one():
         assert {frozenset((it.first, it.second)) for it in found} == separable
 
 
+def test_no_separator_is_sought_for_a_pair_that_has_none(monkeypatch):
+    monkeypatch.delattr("evenhand.graph.implications._separate")
+    chain = "; ".join(f"n{i} -> n{i + 1}; n{i} <-> n{min(i + 2, 199)}" for i in range(199))
+    assert implied(chain) == []
+
+
 def test_an_arrow_beside_a_hidden_cause_cannot_be_called_unneeded():
     graph = read_graph("a -> b -> c; a -> c; b <-> c")
     assert list(without_each_arrow(graph, graph.nodes)) == [Separation("a", "b", ())]

@@ -188,7 +188,13 @@ def offspring(dag: Dag, nodes: Iterable[str]) -> set[str]:
 def separated(
     dag: Dag, some: Iterable[str], others: Iterable[str], given: Iterable[str] = ()
 ) -> bool:
-    """Whether `given` d-separates two sets. A node that is given is separated from everything.
+    """Whether `given` d-separates two sets. A node that is given is separated from everything."""
+    held = set(given)
+    return (set(others) - held).isdisjoint(connected(dag, some, held))
+
+
+def connected(dag: Dag, some: Iterable[str], given: Iterable[str]) -> set[str]:
+    """The nodes at the end of a path from `some` that is open given the other nodes of `given`.
 
     This is Bayes-ball (Shachter 1998). The test in networkx goes over the whole graph once for each
     node given, which is too slow for the thousands of tests that a large graph needs.
@@ -202,8 +208,7 @@ def separated(
         if node not in held:
             yield from ((child, True) for child in dag.successors(node))
 
-    visits = reached(((node, False) for node in some), onward)
-    return (set(others) - held).isdisjoint(node for node, _ in visits)
+    return {node for node, _ in reached(((node, False) for node in some), onward)}
 
 
 def reached(starts: Iterable[Place], onward: Callable[[Place], Iterable[Place]]) -> set[Place]:

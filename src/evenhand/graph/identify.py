@@ -6,7 +6,7 @@ identification condition for causal effects", AAAI. A district is a set of nodes
 causes, and its kernel is its distribution when all else is set by intervention.
 """
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, combinations, islice
@@ -23,7 +23,7 @@ from evenhand.graph.formula import (
     normalised,
     summed,
 )
-from evenhand.graph.graph import Graph, ancestry, separated, written
+from evenhand.graph.graph import Graph, ancestry, reached, separated, written
 
 MAX_REMEDY_TRIALS = 150
 MOST_REMEDIES = 3
@@ -91,13 +91,17 @@ class _Query:
         usable = (self.relevant & self.graph.measured).difference(self.targets, self.do)
         return [node for node in self.graph.order if node in usable]
 
-    def solve(self, using: Collection[str]) -> Product | Hedge:
+    def districts(self, using: Collection[str]) -> "Districts":
         if unseen := [node for node in self.targets + self.do if node not in self.graph.measured]:
             raise GraphError(
                 f"{listed(unseen)} must have a column, so it cannot be latent or selected."
             )
         hiding = set(self.graph.nodes).difference(using, self.targets, self.do)
-        return Districts(self.graph.projected(hiding)).effect(self.targets, self.do)
+        return Districts(self.graph.projected(hiding))
+
+    def solve(self, using: Collection[str]) -> Product | Hedge:
+        districts = self.districts(using)
+        return districts.obstacle(self.targets, self.do) or districts.effect(self.targets, self.do)
 
     def spoiled(self, terms: Product) -> Factor | None:
         """A factor that may differ between the selected records and everyone."""
@@ -108,7 +112,7 @@ class _Query:
         )
 
     def is_identified(self, using: Collection[str]) -> bool:
-        return not isinstance(self.solve(using), Hedge)
+        return self.districts(using).obstacle(self.targets, self.do) is None
 
     def is_recovered(self, using: Collection[str]) -> bool:
         terms = self.solve(using)
@@ -122,33 +126,48 @@ class Districts:
     graph: Graph
 
     @cached_property
-    def links(self) -> "nx.Graph[str]":
-        links: nx.Graph[str] = nx.Graph()
-        links.add_nodes_from(self.graph.nodes)
-        links.add_edges_from(self.graph.hidden)
-        return links
+    def parents(self) -> dict[str, set[str]]:
+        return self._neighbours(self.graph.arrows)
 
-    def effect(self, targets: Sequence[str], do: Sequence[str]) -> Product | Hedge:
+    @cached_property
+    def spouses(self) -> dict[str, set[str]]:
+        """For each node, those that share a hidden cause with it."""
+        return self._neighbours((*self.graph.hidden, *(pair[::-1] for pair in self.graph.hidden)))
+
+    def _neighbours(self, edges: Iterable[tuple[str, str]]) -> dict[str, set[str]]:
+        found: dict[str, set[str]] = {node: set() for node in self.graph.nodes}
+        for tail, head in edges:
+            found[head].add(tail)
+        return found
+
+    def obstacle(self, targets: Sequence[str], do: Sequence[str]) -> Hedge | None:
+        """The hedge, if there is one. These are the steps of `kernel` without its algebra."""
+        everything = set(self.graph.nodes)
+        for part in self.districts(self.ancestors(targets, within=everything.difference(do))):
+            district = self.district(part, within=everything)
+            while (ancestors := self.ancestors(part, within=district)) != part:
+                if ancestors == district:
+                    return self.hedge(district, do)
+                district = self.district(part, within=ancestors)
+        return None
+
+    def effect(self, targets: Sequence[str], do: Sequence[str]) -> Product:
+        """The formula for an effect that has no `obstacle`."""
         everything = set(self.graph.nodes)
         remaining = self.ancestors(targets, within=everything.difference(do))
         terms: Product = ()
         for part in self.districts(remaining):
-            district = self.district(min(part), within=everything)
-            found = self.kernel(part, district, tuple(map(self.factor, self.ordered(district))))
-            if isinstance(found, set):
-                return self.hedge(found, do)
-            terms += found
+            district = self.district(part, within=everything)
+            terms += self.kernel(part, district, tuple(map(self.factor, self.ordered(district))))
         return summed(remaining.difference(targets), terms)
 
-    def kernel(self, part: set[str], district: set[str], current: Product) -> Product | set[str]:
-        """The kernel of `part` from the `current` one of a district round it, or else a hedge."""
+    def kernel(self, part: set[str], district: set[str], current: Product) -> Product:
+        """The kernel of `part` from the `current` one of a district round it."""
         ancestors = self.ancestors(part, within=district)
         current = summed(district - ancestors, current)
         if ancestors == part:
             return current
-        if ancestors == district:
-            return district
-        smaller, order = self.district(min(part), within=ancestors), self.ordered(ancestors)
+        smaller, order = self.district(part, within=ancestors), self.ordered(ancestors)
         conditionals = tuple(
             normalised(node, summed(order[place + 1 :], current))
             for place, node in enumerate(order)
@@ -159,13 +178,19 @@ class Districts:
     def factor(self, node: str) -> Factor:
         """The node given all before it, less those that the rest make irrelevant."""
         earlier = self.graph.order[: self.graph.order.index(node)]
-        district = self.district(node, within={*earlier, node})
-        given = district.union(*map(self.graph.dag.predecessors, district))
+        given = self.blanket(node, within={*earlier, node})
         return Factor(node, tuple(other for other in earlier if other in given))
+
+    def blanket(self, node: str, within: Set[str]) -> set[str]:
+        """The node with its Markov blanket in an ancestral set: all that colliders join it to."""
+        children = (child for child in self.graph.dag[node] if child in within)
+        districts = self.district([node, *children], within)
+        return districts.union(*map(self.parents.__getitem__, districts))
 
     def hedge(self, nodes: set[str], do: Sequence[str]) -> Hedge:
         cause = next(node for node in reversed(self.ordered(nodes)) if node in do)
-        paths = nx.single_source_shortest_path(self.links.subgraph(nodes), cause)
+        links = nx.Graph(pair for pair in self.graph.hidden if nodes.issuperset(pair))
+        paths = nx.single_source_shortest_path(links, cause)
         effects = (child for child in self.ordered(nodes) if child in self.graph.dag[cause])
         path = min((paths[child] for child in effects), key=len)
         return Hedge(
@@ -174,15 +199,18 @@ class Districts:
             "influence from the link."
         )
 
-    def ancestors(self, nodes: Iterable[str], within: set[str]) -> set[str]:
-        return ancestry(self.graph.dag.subgraph(within), nodes)
+    def ancestors(self, nodes: Iterable[str], within: Set[str]) -> set[str]:
+        return reached(nodes, lambda node: self.parents[node] & within)
 
-    def district(self, node: str, within: set[str]) -> set[str]:
-        return set(nx.node_connected_component(self.links.subgraph(within), node))
+    def district(self, nodes: Iterable[str], within: Set[str]) -> set[str]:
+        return reached(nodes, lambda node: self.spouses[node] & within)
 
-    def districts(self, nodes: set[str]) -> list[set[str]]:
-        parts = nx.connected_components(self.links.subgraph(nodes))
-        return sorted(parts, key=lambda part: min(map(self.graph.order.index, part)))
+    def districts(self, nodes: set[str]) -> Iterator[set[str]]:
+        left = set(nodes)
+        for node in self.ordered(nodes):
+            if node in left:
+                yield (part := self.district([node], within=nodes))
+                left -= part
 
     def ordered(self, nodes: set[str]) -> list[str]:
         return [node for node in self.graph.order if node in nodes]

@@ -10,9 +10,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import combinations
 
-import networkx as nx
-
-from evenhand.graph.graph import Arrow, Dag, Graph, reached, separated
+from evenhand.graph.graph import Arrow, Dag, Graph, ancestry, connected, separated
 from evenhand.graph.identify import Districts
 
 MAX_CHECKED_NODES = 150
@@ -39,12 +37,18 @@ def implications(graph: Graph, nodes: Sequence[str]) -> list[Separation]:
     visible = graph.projected(graph.measured.difference(nodes))
     causes = _direct_causes(visible)
     separable = _separability(visible)
+
+    @cache
+    def unseparated(node: str) -> set[str]:
+        """The nodes that a node's direct causes do not separate it from, with those causes."""
+        return connected(graph.dag, [node], causes[node] + graph.selected).union(causes[node])
+
     found = (
-        _separate(graph, graph.dag, pair, causes[pair[1]], nodes)
-        if graph.selected or pair[0] in causes[pair[1]]
-        else Separation(*pair, causes[pair[1]])
-        for pair in combinations((node for node in visible.order if node in nodes), 2)
-        if separable(*pair)
+        _separate(graph, graph.dag, (first, second), causes[second], nodes)
+        if first in unseparated(second)
+        else Separation(first, second, causes[second])
+        for first, second in combinations((node for node in visible.order if node in nodes), 2)
+        if separable(first, second)
     )
     return [separation for separation in found if separation]
 
@@ -92,23 +96,12 @@ def _separability(visible: Graph) -> Callable[[str, str], bool]:
     selected nodes: an inducing path (Richardson and Spirtes 2002, theorem 4.2). The nodes so joined
     to one node are its Markov blanket there, which serves every pair with the same ancestors.
     """
-    parents: dict[str, set[str]] = {node: set() for node in visible.nodes}
-    spouses: dict[str, set[str]] = {node: set() for node in visible.nodes}
-    for tail, head in visible.arrows:
-        parents[head].add(tail)
-    for one, other in visible.hidden:
-        spouses[one].add(other)
-        spouses[other].add(one)
+    districts = Districts(visible)
+    blanket = cache(districts.blanket)
 
     @cache
     def ancestors(node: str) -> frozenset[str]:
-        return frozenset(reached([node, *visible.selected], parents.__getitem__))
-
-    @cache
-    def blanket(node: str, within: frozenset[str]) -> set[str]:
-        children = within.intersection(visible.dag[node])
-        districts = reached([node, *children], lambda member: spouses[member] & within)
-        return districts.union(*map(parents.__getitem__, districts))
+        return frozenset(districts.ancestors([node, *visible.selected], set(visible.nodes)))
 
     def separable(first: str, second: str) -> bool:
         within = ancestors(second)
@@ -123,12 +116,14 @@ def _separate(
     graph: Graph, dag: Dag, pair: Arrow, preferred: Sequence[str], nodes: Sequence[str]
 ) -> Separation | None:
     first, second = pair
-    given: set[str] | None = set(preferred) - {first}
-    if not separated(dag, [first], [second], {*preferred, *graph.selected} - {first}):
-        allowed = {*nodes, *graph.selected}
-        given = nx.find_minimal_d_separator(
-            dag, first, second, included=set(graph.selected), restricted=allowed
-        )
-    if given is None:
-        return None
+    selected = set(graph.selected)
+    given = set(preferred) - {first}
+    if not separated(dag, [first], [second], given | selected):
+        # A minimal separator, if there is any (van der Zander and Liskiewicz 2020): start from the
+        # pair's ancestors, and keep those that each of the two can reach given the others.
+        given = ancestry(dag, [*pair, *selected]).intersection(nodes).difference(pair)
+        for start, end in (pair, pair[::-1]):
+            if end in (reach := connected(dag, [start], given | selected)):
+                return None
+            given &= reach
     return Separation(first, second, tuple(node for node in nodes if node in given))
