@@ -1,17 +1,19 @@
-"""A causal graph as SVG. Graphviz places the nodes and arrows; it is never given a user's text."""
+"""A causal graph as SVG: which nodes to show, and how nodes and arrows look."""
 
 import math
 import textwrap
-from collections.abc import Collection, Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from html import escape
-from itertools import chain
-from typing import Any, NamedTuple
+from itertools import chain, pairwise
+from typing import NamedTuple
 from unicodedata import east_asian_width
 
 import networkx as nx
 
 from evenhand.graph.facts import arrows_between
 from evenhand.graph.graph import Arrow, Graph, Question, ancestry
+from evenhand.graph.layout import Point, lay_out
 
 MAX_DRAWN_NODES = 18
 MAX_DRAWN_ARROWS = 60
@@ -22,8 +24,7 @@ FONTS = "Arial, Helvetica, sans-serif"
 
 _SIZE, _LINE, _LABEL_WIDTH = 13, 16, 140
 _MARGIN, _KEY_WIDTH, _KEY_LINE = 6, 310, 19
-
-Point = tuple[float, float]
+_HEAD_LENGTH, _ROOM_FOR_A_HEAD = 9, 10
 
 
 class _Stroke(NamedTuple):
@@ -57,12 +58,15 @@ def draw(
     edges = [
         (edge, strokes) for edge, strokes in _strokes(graph, question) if set(edge) <= {*shown}
     ]
-    sizes = {node: _size(lines[node], (tags | roles).get(node)) for node in shown}
-    centres, curves, (width, height) = _lay_out(sizes, edges)
+    arrows = [edge for edge, strokes in edges if _HIDDEN not in strokes]
+    links = [edge for edge, strokes in edges if _HIDDEN in strokes]
+    heads = Counter(chain((head for _, head in arrows), *links))
+    sizes = {node: _size(lines[node], (tags | roles).get(node), heads[node]) for node in shown}
+    centres, routes, (width, height) = lay_out(sizes, arrows, links)
 
     marks = [
-        _arrow(curve, strokes, doubtful=edge in graph.doubtful)
-        for (edge, strokes), curve in zip(edges, curves, strict=True)
+        _arrow(route, strokes, doubtful=edge in graph.doubtful)
+        for (edge, strokes), route in zip(edges, routes, strict=True)
     ]
     marks += [
         _node(
@@ -130,7 +134,7 @@ def _by_importance(graph: Graph, question: Question | None) -> list[str]:
 
 
 def _strokes(graph: Graph, question: Question | None) -> Iterator[tuple[Arrow, list[_Stroke]]]:
-    """Each edge with its kinds: an arrow can lie on a mediated and on an unmediated path."""
+    """The arrows and then the hidden causes, with their kinds. An arrow can be of two kinds."""
     on_path: dict[_Stroke, set[Arrow]] = {}
     if question:
         group, outcome, decision = question.group, question.outcome, question.decision
@@ -143,38 +147,6 @@ def _strokes(graph: Graph, question: Question | None) -> Iterator[tuple[Arrow, l
         yield arrow, [kind for kind, arrows in on_path.items() if arrow in arrows] or [_OTHER]
     for pair in sorted(set(graph.hidden)):
         yield pair, [_HIDDEN]
-
-
-def _lay_out(
-    sizes: Mapping[str, Point], edges: Collection[tuple[Arrow, list[_Stroke]]]
-) -> tuple[dict[str, Point], list[list[str]], Point]:
-    """The nodes' centres, each edge's spline in Graphviz's notation, and the size of it all."""
-    import pygraphviz
-
-    # Graphviz counts upwards and SVG downwards, so this puts the causes at the top.
-    dot = pygraphviz.AGraph(directed=True, strict=False, rankdir="BT", ranksep=0.55, nodesep=0.3)
-    dot.node_attr.update(label="", shape="box", fixedsize="true")
-    ids = {node: f"n{index}" for index, node in enumerate(sizes)}
-    for node, (width, height) in sizes.items():
-        dot.add_node(ids[node], width=width / 72, height=height / 72)
-    for key, ((tail, head), strokes) in enumerate(edges):
-        style = {"dir": "both", "constraint": "false"} if _HIDDEN in strokes else {}
-        dot.add_edge(ids[tail], ids[head], key=str(key), **style)
-    dot.layout("dot")
-    placed: list[Any] = [
-        dot.get_edge(ids[tail], ids[head], str(key)) for key, ((tail, head), _) in enumerate(edges)
-    ]
-    *_, width, height = map(float, dot.graph_attr["bb"].split(","))
-    return (
-        {node: _point(dot.get_node(ids[node]).attr["pos"]) for node in sizes},
-        [edge.attr["pos"].split() for edge in placed],
-        (width, height),
-    )
-
-
-def _point(text: str) -> Point:
-    x, y = text.split(",")[-2:]
-    return float(x), float(y)
 
 
 def text_width(text: str, size: float) -> float:
@@ -204,9 +176,10 @@ def _visible(text: str) -> str:
     return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
-def _size(lines: list[str], tag: str | None) -> Point:
+def _size(lines: list[str], tag: str | None, arrowheads: int) -> Point:
     texts = [*lines, tag.upper()] if tag else lines
-    return max((text_width(text, _SIZE) for text in texts), default=0) + 20, len(texts) * _LINE + 14
+    width = max((text_width(text, _SIZE) for text in texts), default=0) + 20
+    return max(width, (arrowheads + 1) * _ROOM_FOR_A_HEAD), len(texts) * _LINE + 14
 
 
 def _node(
@@ -231,18 +204,22 @@ def _node(
     )
 
 
-def _arrow(spline: list[str], strokes: list[_Stroke], doubtful: bool) -> str:
-    """Graphviz gives the tips first, as `s,x,y` and `e,x,y`, and then a cubic spline."""
-    points = [_point(item) for item in spline if item[0] not in "se"]
-    dx, dy = _across(points[0], points[-1], 5)
-    drawn = []
-    for lane, stroke in enumerate(strokes):
-        start, *rest = (f"{x + lane * dx:.1f},{y + lane * dy:.1f}" for x, y in points)
-        drawn.append(_line(f"M{start} C{' '.join(rest)}", stroke))
-    bases = {"s": points[0], "e": points[-1]}
-    drawn += [_head(bases[tip[0]], _point(tip), strokes[0]) for tip in spline if tip[0] in bases]
+def _arrow(route: list[Point], strokes: list[_Stroke], doubtful: bool) -> str:
+    """A line down the route, which stops short of a box where it has an arrowhead."""
+    first, last = route[0], route[-1]
+    both = _HIDDEN in strokes
+    top, bottom = first[1] + _HEAD_LENGTH * both, last[1] - _HEAD_LENGTH
+    points = [(x, min(max(y, top), bottom)) for x, y in route]
+    # A second kind runs beside the first, on the outer side of a slanting line.
+    dx, dy = 5, math.copysign(3, first[0] - last[0])
+    drawn = [
+        _line(_curve([(x + lane * dx, y + lane * dy) for x, y in points]), stroke)
+        for lane, stroke in enumerate(strokes)
+    ]
+    drawn += [_head(points[end], route[end], strokes[0]) for end in (-1, 0)[: 1 + both]]
     if doubtful:
-        x, y = _middle(points)
+        (x0, y0), (x1, y1) = points[len(points) // 2 - 1 : len(points) // 2 + 1]
+        x, y = (x0 + x1) / 2, (y0 + y1) / 2
         drawn.append(
             f'<circle cx="{x:.1f}" cy="{y:.1f}" r="8" fill="#fff" stroke="{GREY}"/>'
             f'<text x="{x:.1f}" y="{y + 4.5:.1f}" text-anchor="middle">?</text>'
@@ -250,16 +227,13 @@ def _arrow(spline: list[str], strokes: list[_Stroke], doubtful: bool) -> str:
     return "".join(drawn)
 
 
-def _middle(points: list[Point]) -> Point:
-    first = (len(points) - 1) // 6 * 3
-    a, b, c, d = points[first : first + 4]
-    return (a[0] + 3 * (b[0] + c[0]) + d[0]) / 8, (a[1] + 3 * (b[1] + c[1]) + d[1]) / 8
-
-
-def _across(start: Point, end: Point, length: float) -> Point:
-    """A step at a right angle to the line between two points."""
-    scale = length / (math.dist(start, end) or 1)
-    return (end[1] - start[1]) * scale, (start[0] - end[0]) * scale
+def _curve(points: list[Point]) -> str:
+    """An SVG path that passes each point straight downwards."""
+    path = f"M{points[0][0]:.1f},{points[0][1]:.1f}"
+    for (x0, y0), (x1, y1) in pairwise(points):
+        middle = (y0 + y1) / 2
+        path += f" C{x0:.1f},{middle:.1f} {x1:.1f},{middle:.1f} {x1:.1f},{y1:.1f}"
+    return path
 
 
 def _line(path: str, stroke: _Stroke) -> str:
@@ -270,8 +244,8 @@ def _line(path: str, stroke: _Stroke) -> str:
 
 
 def _head(base: Point, tip: Point, stroke: _Stroke) -> str:
-    dx, dy = _across(base, tip, 3 + 0.7 * stroke.width)
-    corners = tip, (base[0] + dx, base[1] + dy), (base[0] - dx, base[1] - dy)
+    half = 3 + 0.7 * stroke.width
+    corners = tip, (base[0] + half, base[1]), (base[0] - half, base[1])
     points = " ".join(f"{x:.1f},{y:.1f}" for x, y in corners)
     return f'<polygon points="{points}" fill="{stroke.colour}"/>'
 
