@@ -120,6 +120,7 @@ def test_names_that_need_no_quotes(name):
         ("digraph { a -> b [dir=both, arrowtail=none, arrowhead=none] }", "undirected"),
         ("digraph { a -> b [dir=both, arrowtail=odot] }", "ends in 'odot'"),
         ("digraph { a -> b [dir=bak] }", "not 'bak'"),
+        ("x -> \u00e2ge; a\u0302ge -> y", "Two nodes of the graph are called"),
         ("a:b -> c", "did not expect ':b'"),
         ("a -> b, c -> b", "column 7: did not expect ','"),
         ("a -> b;\nb => c", "line 2"),

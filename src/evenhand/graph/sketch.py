@@ -1,6 +1,7 @@
 """Nodes and edges with their attributes, as every format gives them, and what those mean."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
@@ -109,9 +110,13 @@ def _check_names(names: list[str]) -> None:
     for name in names:
         if not name or "<->" in name:
             raise GraphError(f"{listed([name])} cannot name a node. Check the graph's quotes.")
-        if name in seen:
-            raise GraphError(f"Two nodes of the graph are called {listed([name])}. Rename one.")
-        seen.add(name)
+        # An accent can be typed in two ways that look the same, and would split one node in two.
+        if (composed := unicodedata.normalize("NFC", name)) in seen:
+            raise GraphError(
+                f"Two nodes of the graph are called {listed([name])}. Rename one or, if they are "
+                "one node, copy its name from one place to the other."
+            )
+        seen.add(composed)
 
 
 def _is_latent(attributes: Attributes) -> bool:
