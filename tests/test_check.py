@@ -80,7 +80,7 @@ def test_names_stay_text():
     [
         ({"group": "A"}, "name both"),
         ({**ROLES, "group": "AA"}, "Did you mean 'A'"),
-        ({**ROLES, "outcome": "C"}, "different nodes"),
+        ({**ROLES, "outcome": "C"}, "more than one role"),
         ({"weights": "w"}, "no table"),
         ({"wieghts": "w"}, "Did you mean 'weights'"),
         ({"level": 95}, "level"),

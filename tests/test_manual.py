@@ -28,6 +28,6 @@ def test_the_links_lead_somewhere():
 
 def test_the_reference_names_every_keyword_and_public_name():
     reference = (ROOT / "docs/reference.md").read_text("utf-8")
-    keywords = inspect.signature(eh.audit).parameters.keys() - {"reading"}
+    keywords = inspect.signature(eh.audit).parameters.keys() - {"mistyped"}
     assert [name for name in keywords if f"`{name}`" not in reference] == []
     assert [name for name in eh.__all__ if f"eh.{name}" not in reference] == []

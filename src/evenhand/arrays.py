@@ -2,6 +2,7 @@
 
 from contextlib import AbstractContextManager
 from functools import cache
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -29,10 +30,32 @@ def totals(index: Ints, values: Floats, count: int = 0) -> Floats:
     return np.asarray(np.bincount(index, values, count), np.float64)
 
 
-def one_thread() -> AbstractContextManager[object]:
+class _SharedLimit:
+    """The limit on BLAS threads is process-wide: the first in sets it, the last out lifts it."""
+
+    def __init__(self) -> None:
+        self.lock, self.holders = Lock(), 0
+        self.limit: Any = None
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if not self.holders:
+                self.limit = _thread_pools().limit(limits=1, user_api="blas")
+            self.holders += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self.lock:
+            self.holders -= 1
+            if not self.holders:
+                self.limit.restore_original_limits()
+
+
+_ONE_THREAD = _SharedLimit()
+
+
+def one_thread() -> AbstractContextManager[None]:
     """Our matrices are too small to gain from threads, which stall when the cores are shared."""
-    limit: AbstractContextManager[object] = _thread_pools().limit(limits=1)
-    return limit
+    return _ONE_THREAD
 
 
 @cache

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from evenhand.estimate.formula import UncountableError, formula_rates
+from evenhand.estimate.formula import UncountableError, estimate_formula
 from evenhand.graph.formula import Formula
 from evenhand.graph.graph import Question
 from evenhand.graph.identify import identify
@@ -27,7 +27,9 @@ def formula_of(world):
 
 
 def rates_of(formula, cases, groups=2):
-    return formula_rates(formula, cases, {name: name for name in cases.columns}, QUESTION, groups)
+    return estimate_formula(
+        formula, cases, {name: name for name in cases.columns}, QUESTION, groups
+    )
 
 
 def truth(world, y, groups=2):

@@ -4,18 +4,17 @@ import numpy as np
 import polars as pl
 import pytest
 
+import evenhand as eh
 from evenhand.graph.graph import Graph
-from evenhand.graph.reading import read_graph
 from evenhand.graph_check import testing as independence
-from evenhand.graph_check.testing import check_graph, holm
-from evenhand.table import open_table
+from evenhand.graph_check.testing import holm
 from tests.support.worlds import random_world, world_of
 
 FORK = "z -> { a b }"
 
 
 def checked(graph, columns, **options):
-    return check_graph(read_graph(graph), open_table(pl.DataFrame(columns)), **options)
+    return eh.check(graph, pl.DataFrame(columns), **options).graph_check
 
 
 def coin(random, chances):

@@ -5,16 +5,12 @@ import math
 
 import numpy as np
 
-from evenhand.api.model_audit import audit_model
-from evenhand.api.request import Request
+import evenhand as eh
 from evenhand.model import Model, Table
 
 
-def audit(model, group="a", outcome="y", decision="c", selected=None, innocent=None, **options):
-    draws = options.pop("draws", None)
-    group = (group,) if isinstance(group, str) else tuple(group)
-    request = Request(group=group, outcome=outcome, decision=decision, **options)
-    return audit_model(model, request, selected=selected, innocent=innocent, draws=draws)
+def audit(model, group="a", outcome="y", decision="c", **options):
+    return eh.audit(model, group=group, outcome=outcome, decision=decision, **options)
 
 
 def risks(findings, error="false_positive", field="estimate"):

@@ -5,9 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from evenhand import audit
 from evenhand.api.examples import CASES, DEMO, audit_as_asked, example
-from evenhand.api.model_audit import audit_model
-from evenhand.api.request import Request
 from evenhand.errors import OptionError
 from evenhand.model import load_model
 from tests.support.shared import shared
@@ -47,7 +46,7 @@ def test_bundled_case(name):
 @pytest.mark.parametrize("name", CASES)
 def test_case_as_bif(name):
     expected = EXPECTED[name]
-    request = Request(
+    options = dict(  # noqa: C408
         group=(expected["group"],),
         outcome=expected["outcome"],
         decision=expected["decision"],
@@ -56,7 +55,7 @@ def test_case_as_bif(name):
         explain=True,
     )
     model = load_model(shared(f"cases/{name}.bif"))
-    check(audit_model(model, request, selected=expected["selected"]), expected)
+    check(audit(model, **options, selected=expected["selected"]), expected)
 
 
 @pytest.mark.parametrize(

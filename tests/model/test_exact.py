@@ -139,7 +139,7 @@ def test_any_trait_can_stand_as_the_group():
         ({"groups": ("white",)}, "compares 2"),
         ({"selected": {"witness": "maybe"}}, "no 'witness' state"),
         ({"objectionable": (("race", "convicted"),)}, "not in the graph"),
-        ({"draws": 0}, "above 0"),
+        ({"draws": 0}, "whole number from 1"),
         ({"seed": -1}, "seed"),
     ],
 )

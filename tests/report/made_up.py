@@ -6,11 +6,14 @@ import numpy as np
 
 from evenhand.graph.facts import read_facts
 from evenhand.graph.graph import Graph, Question
-from evenhand.inference.principles import PRINCIPLES
-from evenhand.inference.rates import Rates
+from evenhand.inference.contrasts import Comparisons, Risks, by_error
+from evenhand.inference.estimate import Estimate
+from evenhand.inference.principles import PRINCIPLES, consequences
 from evenhand.inference.standard import choose_standard
-from evenhand.inference.tabulate import by_error, gap_rows, risk_rows
+from evenhand.inference.tabulate import gap_rows, risk_rows
 from evenhand.inference.verdict import judge
+from evenhand.report.record import worded_pair
+from evenhand.report.statements import on_consequence, on_verdict
 from evenhand.schema import audit as f
 
 QUESTION = Question("race", "guilty", "convicted")
@@ -27,7 +30,7 @@ def rates(values, size, slack=0.0):
     variance = np.diag(values * (1 - values) / np.maximum(sizes, 1))
     point = np.where(empty | (slack > 0), np.nan, values)
     lower, upper = np.where(empty, 0, values - slack), np.where(empty, 1, values + slack)
-    return Rates(
+    return Estimate(
         point, lower, upper, np.tile(variance, (2, 2)), sizes, np.full(len(values), np.inf)
     )
 
@@ -45,9 +48,10 @@ def made_up(risks, basis="estimated", size=5000, question=QUESTION, **options):
     slack = 0.1 * (basis == "bounded")
     standard = choose_standard(exact=basis == "exact", **options)
     guilty = np.full(len(groups), 0.7)
-    causal = by_error(rates(values, size, slack), rates(guilty, size, slack))
-    seen = by_error(rates(values * 0.9, size), rates(guilty, size))
-    judged = judge(groups, causal, standard)
+    pairs = Comparisons(groups)
+    causal = Risks.of(pairs, [by_error(rates(values, size, slack), rates(guilty, size, slack))])
+    seen = Risks.of(pairs, [by_error(rates(values * 0.9, size), rates(guilty, size))])
+    judged = judge(causal, standard)
     known = None if basis == "observed" else causal
     graph = witness_graph(question)
     model = basis in ("exact", "simulated")
@@ -57,7 +61,7 @@ def made_up(risks, basis="estimated", size=5000, question=QUESTION, **options):
     return f.Findings(
         verdict=judged.verdict if known else "inconclusive",
         basis=basis,
-        reason=judged.reason if known else "No causal assumption was given.",
+        reason=on_verdict(judged.reason) if known else "No causal assumption was given.",
         subject=f.Subject(
             "trials.csv",
             question,
@@ -68,14 +72,14 @@ def made_up(risks, basis="estimated", size=5000, question=QUESTION, **options):
         ),
         standard=standard,
         rows=f.Rows() if model else f.Rows(read=10_012, used=10_000, blank_group=12),
-        risks=risk_rows(groups, known, seen, standard.level, bounded=basis == "bounded"),
-        gaps=gap_rows(groups, 0, known, seen, standard.level),
+        risks=risk_rows(known, seen, standard.level, identified=basis != "bounded"),
+        gaps=gap_rows(known, known and judged, standard.level, seen=seen),
         verdicts=judged.verdicts,
-        pairs=judged.pairs if known else (),
+        pairs=tuple(map(worded_pair, judged.pairs)) if known else (),
         principles=dict.fromkeys(PRINCIPLES, judged.verdict),
         principle_reasons={name: f"The reason for {name}." for name in PRINCIPLES},
         identification=f.Identification(method, columns=() if model else ("age",)),
-        facts=read_facts(graph, question).sentences(),
+        facts=tuple(map(on_consequence, consequences(read_facts(graph, question)))),
         graph=graph if known else None,
     )
 

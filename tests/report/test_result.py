@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from unittest.mock import Mock
 from xml.etree import ElementTree
 
 import numpy as np
@@ -30,7 +31,7 @@ ROWS = {
 
 
 def test_the_extras_stay_out_of_json_equality_and_repr(tmp_path):
-    audit = Audit.of(PLAIN, [tmp_path / "private.csv"], lambda: FULL)
+    audit = Audit.of(PLAIN, [tmp_path / "private.csv"], Mock())
     assert audit == Audit.of(PLAIN)
     assert audit.to_dict() == Audit.of(PLAIN).to_dict() == json.loads(audit.to_json())
     assert repr(audit) == str(audit) == str(Audit.of(PLAIN))
@@ -79,7 +80,7 @@ def test_what_is_not_an_audit_is_refused(text, tmp_path):
 def test_saving_refuses_before_any_work_and_never_touches_an_input(tmp_path):
     source = tmp_path / "data.html"
     source.write_text("mine")
-    audit = Audit.of(PLAIN, [source], explained=pytest.fail)
+    audit = Audit.of(PLAIN, [source], origin=Mock(explained=pytest.fail))
     with pytest.raises(FileError, match="input"):
         audit.save(source)
     with pytest.raises(OptionError, match=r"\.html or \.json"):
@@ -90,7 +91,7 @@ def test_saving_refuses_before_any_work_and_never_touches_an_input(tmp_path):
 
 def test_the_explanation_is_computed_once_and_only_when_needed(tmp_path):
     calls = []
-    audit = Audit.of(PLAIN, explained=lambda: calls.append(1) or FULL)
+    audit = Audit.of(PLAIN, origin=Mock(explained=lambda _: calls.append(1) or FULL))
     audit.save(tmp_path / "a.json")
     audit.table("risks"), audit.figure("gaps"), audit._repr_html_()
     assert not calls

@@ -1,169 +1,151 @@
 """`evenhand.audit`: one call for tables and models."""
 
-import inspect
-import math
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, replace
-from functools import partial
-from typing import Any
+from typing import Literal, Never
 
-from evenhand.api import arguments
-from evenhand.api.arguments import Arrows, Names, names
-from evenhand.api.inquiry import Design, Inquiry
-from evenhand.api.provenance import command_line, provenance
-from evenhand.api.request import Request
 from evenhand.api.result import Audit
-from evenhand.api.table_audit import audit_table
-from evenhand.errors import OptionError, TableError
-from evenhand.model import is_model_source
-from evenhand.schema.audit import Findings, Provenance
-from evenhand.table import Table, open_table
+from evenhand.api.running import run, specification
+from evenhand.files import PathLike
+from evenhand.spec.values import Arrows, Names
 
 
 def audit(
-    source: object,
+    source: object = None,
     *,
-    group: Names,
-    decision: str,
+    group: Names | None = None,
+    decision: str | None = None,
     outcome: str | None = None,
-    graph: object = None,
-    evidence: str | None = None,
+    evidence: Literal["diagnostic", "predictive"] | None = None,
     confounders: Names | None = None,
     predictors: Names | None = None,
+    graph: object = None,
+    doubtful: Arrows | None = None,
+    objectionable: Arrows | None = None,
     reference: object = None,
     groups: Iterable[object] | None = None,
+    compare: Literal["pairs", "reference"] | None = None,
+    population: object = None,
     counts: str | None = None,
     weights: str | None = None,
     cluster: str | None = None,
     verified_by: Names | None = None,
-    doubtful: Arrows | None = None,
-    objectionable: Arrows | None = None,
-    error: str = "both",
+    error: Literal["false_positive", "false_negative", "both"] | None = None,
     tolerance: float | None = None,
     ratio_tolerance: float | None = None,
-    level: float = 0.95,
-    explain: bool = False,
-    seed: int = 0,
+    level: float | None = None,
+    explain: bool | None = None,
+    labels: Mapping[str, str] | None = None,
+    seed: int | None = None,
     learner: object = None,
     selected: Mapping[str, str] | None = None,
     innocent: str | None = None,
     draws: int | None = None,
-    **reading: object,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    decimal: Literal[".", ","] | None = None,
+    blanks: object = None,
+    categorical: Names | None = None,
+    ignore_case: bool | None = None,
+    spec: PathLike | None = None,
+    save_spec: PathLike | None = None,
+    **mistyped: Never,
 ) -> Audit:
     """Audit a table of decisions, or a causal model, for causal equal protection.
 
-    `source` is a path, a dataframe or a model. `decision` and `outcome` name a column and, unless
-    it is 0/1, true/false or yes/no, its adverse side: `"score >= 5"`, `"status = denied"`.
+    The criterion is that P(decision | do(group), do(outcome)) is the same for every group. A table
+    needs a view of what causes what: either roles (`evidence`, with any `confounders` and
+    `predictors`) or a `graph`. Without one, only the seen rates are given. An option that is None
+    takes its default, and one that would have no effect is refused.
 
-    A table needs a view of what causes what: a `graph` such as `"race -> witness; guilty ->
-    witness -> convicted"`, or roles. With roles, `evidence` is `"diagnostic"` where the decision
-    rests on something that the outcome causes and `"predictive"` for a forecast; `confounders` are
-    causes that the group does not influence, and `predictors` are causes that it may.
+    Parameters
+    ----------
+    source : path, dataframe or Model
+        A file or folder; a pandas, Polars, Arrow, DuckDB or Spark frame; or a model or its file.
+    group : str or list of str
+        The protected attribute, or several for their intersections.
+    decision, outcome : str
+        The adverse decision, and the fact that would make it right. Each is a yes/no column, or a
+        test such as "score >= 5" or "status = denied". A forecast needs no outcome.
+    evidence : {"diagnostic", "predictive"}
+        Diagnostic if the decision rests, even in part, on something that the outcome causes.
+    confounders : str or list of str
+        Causes that the group does not influence. A difference that they account for is excused.
+    predictors : str or list of str
+        Causes that the group may influence. What they carry counts in the gap.
+    graph : str, path, Graph, networkx graph, or a list of rivals
+        In place of roles, such as "race -> witness; guilty -> witness -> convicted".
+    doubtful : str or list of pairs
+        Arrows of the graph that may not be there. The verdict must hold with and without them.
+    objectionable : str or list of pairs
+        The arrows that path-specific fairness objects to. An empty list means none.
+    reference : label, default the largest group
+        The group that gaps are taken from.
+    groups : list of labels, default all
+        Compare only these.
+    compare : {"pairs", "reference"}, default "pairs"
+        Whether the verdict covers every pair of groups, or each group against the reference.
+    population : "everyone", "comparable" or a group's label, default "everyone"
+        Whose risk is meant. Comparable people are those who could be in either group of a pair.
+    counts, weights, cluster : str
+        The columns that say how many people a row stands for, give sampling weights, and mark rows
+        that are not independent.
+    verified_by : str or list of str
+        Further columns that decided whose outcome was recorded.
+    error : {"false_positive", "false_negative", "both"}, default "both"
+        What the verdict is about.
+    tolerance, ratio_tolerance : float, default 0.05 and 1.25
+        The largest difference and ratio allowed. `inf` turns the ratio off. On an exact model the
+        default is a difference of 1e-9.
+    level : float, default 0.95
+        The confidence level.
+    explain : bool, default False
+        Also find what carries the gap and what the verdict turns on. A page always does.
+    labels : dict
+        Your own words for the report, under the keys decision, favourable, innocent, guilty,
+        people, group and system.
+    seed : int, default 0
+        The same seed and data give the same result.
+    learner : scikit-learn estimator, or dict
+        In place of the default learner: one for both nuisances, or `{"propensity": p,
+        "regression": m}` with either or both.
+    selected : dict
+        For a model: the states of those who appear in the records.
+    innocent : str
+        For a model whose outcome has more than two states: the innocent one.
+    draws : int
+        For a model: how many people to simulate where no exact answer is in reach.
+    encoding, sheet, decimal : str
+        A file's encoding if it is not UTF-8, a workbook's sheet, and the decimal mark.
+    blanks : list, or dict of lists by column
+        Values to read as blank. An empty list says that all of a column's values are real.
+    categorical : str or list of str
+        Columns whose numbers are labels.
+    ignore_case : bool, default False
+        Read labels that differ only in case, spacing or a full stop as one.
+    spec : path
+        A saved specification to run. Any other argument overrides it.
+    save_spec : path
+        Where to write this specification, as YAML, before it is run.
 
-    docs/reference.md describes every keyword.
+    Returns
+    -------
+    Audit
+        The `verdict`, `risks`, `gaps` and the rest, as plain data. Print it, or `save` it.
+
+    Raises
+    ------
+    EvenhandError
+        For any input that cannot be used, with a message that names the cause.
+
+    Examples
+    --------
+    >>> import evenhand as eh
+    >>> table = eh.example("biased-witness").simulate(20_000, seed=0)
+    >>> found = eh.audit(table, group="race", outcome="guilty", decision="convicted",
+    ...                  evidence="diagnostic", predictors=["income"])
+    >>> found.verdict
+    'violated'
     """
-    request = Request(
-        group=names(group),
-        decision=decision,
-        outcome=outcome,
-        reference=reference,
-        groups=None if groups is None else names(groups),
-        error=error,
-        tolerance=tolerance,
-        ratio_tolerance=ratio_tolerance,
-        level=level,
-        seed=arguments.checked_seed(seed),
-        objectionable=arguments.arrows("objectionable", objectionable),
-        explain=explain,
-    )
-    read = arguments.read_options(reading, inspect.signature(audit).parameters)
-    for_tables: dict[str, Any] = {
-        "graph": arguments.graphs_from(graph, doubtful),
-        "evidence": evidence,
-        "confounders": names(confounders),
-        "predictors": names(predictors),
-        "counts": counts,
-        "weights": weights,
-        "cluster": cluster,
-        "verified_by": names(verified_by),
-        "learner": learner,
-        **asdict(read),
-    }
-    for_models: dict[str, Any] = {"selected": selected, "innocent": innocent, "draws": draws}
-    options = request.given() | for_tables | for_models
-    if is_model_source(source):
-        arguments.refuse(for_tables, "is for tables. A model already says what causes what")
-        return _of_model(source, request, for_models, options)
-    arguments.refuse(
-        for_models, "is for models. A table's graph marks selection as 'node [selected]'"
-    )
-    design = Design(
-        graphs=for_tables["graph"],
-        roles=arguments.roles_from(evidence, confounders, predictors, graph),
-        counts=counts,
-        weights=weights,
-        cluster=cluster,
-        verified_by=names(verified_by),
-        learner=learner,
-    )
-    inquiry = Inquiry.of(open_table(source, read), request, design)
-    return _of_table(inquiry, arguments.files_among(graph), options)
-
-
-def _of_table(inquiry: Inquiry, graph_files: Iterable[str], options: Mapping[str, object]) -> Audit:
-    table, request = inquiry.table, inquiry.request
-    command = command_line("audit", table.name if table.paths else "TABLE", options)
-
-    def run(explain: bool) -> Findings:
-        findings = audit_table(replace(inquiry, request=replace(request, explain=explain)))
-        made = (
-            provenance(command, request.seed, table.fingerprint())
-            if explain
-            else Provenance(command, request.seed)
-        )
-        return replace(findings, provenance=made)
-
-    def explained() -> Findings:
-        full = run(explain=True)
-        if _stamps(table) != stamps or not _same_records(full, findings):
-            raise TableError(f"{table.name} has changed since it was audited. Audit it again.")
-        return full
-
-    stamps, findings = _stamps(table), run(request.explain)
-    return Audit.of(findings, [*table.paths, *graph_files], None if request.explain else explained)
-
-
-def _stamps(table: Table) -> list[tuple[int, int]]:
-    return [(path.stat().st_size, path.stat().st_mtime_ns) for path in table.paths if path.exists()]
-
-
-def _same_records(one: Findings, other: Findings) -> bool:
-    rates = (
-        [line.adverse_rate.estimate for line in each.observed if line.adverse_rate]
-        for each in (one, other)
-    )
-    return one.rows.used == other.rows.used and all(map(math.isclose, *rates))
-
-
-def _of_model(
-    source: Any, request: Request, for_models: Mapping[str, Any], options: Mapping[str, object]
-) -> Audit:
-    from evenhand.api.model_audit import audit_model
-    from evenhand.model import Model, load_model
-
-    if request.outcome is None:
-        raise OptionError("A model's audit needs an outcome: name the node with the fact.")
-    model = source if isinstance(source, Model) else load_model(source)
-    command = command_line("audit", model.path.name if model.path else "MODEL", options)
-    inputs = [model.path] if model.path else []
-
-    def run(explain: bool) -> Findings:
-        findings = audit_model(model, replace(request, explain=explain), **for_models)
-        made = (
-            provenance(command, request.seed, None)
-            if explain
-            else Provenance(command, request.seed)
-        )
-        return replace(findings, provenance=made)
-
-    return Audit.of(run(request.explain), inputs, None if request.explain else partial(run, True))
+    options = dict(locals())
+    options |= options.pop("mistyped")
+    return run(specification(options))

@@ -4,10 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from evenhand.errors import OptionError, listed
+from evenhand.inference.contrasts import find_group
 from evenhand.inference.standard import choose_standard
-from evenhand.inference.tabulate import find_group
 from evenhand.model.counterfactuals import (
-    SHARED_DRAW,
     Change,
     compute_complaint,
     own_group,
@@ -17,6 +16,7 @@ from evenhand.model.model import Model
 from evenhand.model.simulation import DRAWS, Simulation
 from evenhand.model.trial import put_to
 from evenhand.report.numbers import Numbers
+from evenhand.report.statements import ASSUMED
 from evenhand.report.text import Cell, Table, screen_width, series, text_table, wrap
 from evenhand.schema.audit import Basis
 
@@ -43,9 +43,10 @@ class Complaint:
             f"have differed, had they been {self.other} instead of {self.group} ({self.basis})."
         )
         table = Table(["", "Differs", "For the better", "For the worse"], rows, title, (1, 2, 3))
+        draw = ASSUMED["shared draw"]
         remark = (
             "The first row is the complaint that causal equal protection hears. The second also "
-            f"counts what the group changes by changing the outcome itself. {SHARED_DRAW}"
+            f"counts what the group changes by changing the outcome itself. {draw}"
         )
         return "\n".join([*text_table(table, width), "", *wrap(remark, width)])
 
@@ -65,8 +66,32 @@ def complaint(
 ) -> Complaint:
     """The chance that this person's decision would have differed in the `other` group.
 
-    `known` gives values by node, or conditions such as "score >= 5", and includes the person's own
-    group. With two groups, `other` may be left out.
+    Parameters
+    ----------
+    model : Model
+    group, outcome, decision, innocent
+        The nodes and states, as for `audit`.
+    known : dict or list of str
+        What is known of the person, their own group included: values by node, or conditions such
+        as "score >= 5".
+    other : label
+        The group to compare with. With two groups it may be left out.
+    level : float, default 0.95
+    draws, seed : int
+        For the simulation, where no exact answer is in reach.
+
+    Returns
+    -------
+    Complaint
+        `if_innocent` holds the outcome at innocent in both groups, and `plain` does not.
+
+    Examples
+    --------
+    >>> import evenhand as eh
+    >>> heard = eh.complaint(eh.example("biased-witness"), group="race", outcome="guilty",
+    ...                      decision="convicted", known={"race": "black", "convicted": "yes"})
+    >>> heard.if_innocent.differs.estimate > 0
+    True
     """
     traits = [group] if isinstance(group, str) else group
     trial = put_to(model, group=traits, outcome=outcome, decision=decision, innocent=innocent)

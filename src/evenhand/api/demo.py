@@ -35,6 +35,7 @@ def demo(seed: int = 0) -> Audit:
     assert found.provenance is not None
     return replace(
         found,
+        origin=None,
         subject=replace(found.subject, source=f"{ROWS:,} simulated people ({DEMO})"),
         notes=(
             f"The data are simulated, so we know the true false-positive risks: {compared}.",

@@ -2,8 +2,7 @@
 
 from importlib import resources
 
-from evenhand.api.model_audit import audit_model
-from evenhand.api.request import Request
+from evenhand.api.auditing import audit
 from evenhand.errors import OptionError, unknown
 from evenhand.files import PathLike, write_text
 from evenhand.model import YAML_SUFFIXES, model_suffix
@@ -39,7 +38,23 @@ NAMES = (*CASES, DEMO)
 
 
 def example(name: str) -> Model:
-    """One of the paper's cases, such as "biased-witness", with its story and question."""
+    """One of the paper's cases as a model, with its story and its question.
+
+    Parameters
+    ----------
+    name : str
+        Such as "biased-witness". `evenhand examples` lists them all.
+
+    Returns
+    -------
+    Model
+
+    Examples
+    --------
+    >>> import evenhand as eh
+    >>> eh.example("biased-witness").about.question.decision
+    'convicted'
+    """
     return read_yaml(_text(name))
 
 
@@ -66,12 +81,31 @@ def own_question(model: Model) -> DefaultQuestion:
 def audit_as_asked(model: Model, *, explain: bool = False, group: str | None = None) -> Findings:
     """The audit of the question that a model carries, or of the same for another group."""
     asked = own_question(model)
-    request = Request(
-        group=(group or asked.group,),
+    return audit(
+        model,
+        group=group or asked.group,
         outcome=asked.outcome,
         decision=asked.decision,
         reference=None if group else asked.reference,
         objectionable=asked.objectionable,
+        selected=asked.selected,
+        innocent=asked.innocent,
         explain=explain,
     )
-    return audit_model(model, request, selected=asked.selected, innocent=asked.innocent)
+
+
+def describe(name: str | None) -> str:
+    """One case in full, or all of them against the five principles."""
+    from evenhand.report.examples import case_in_full, cases_against_principles
+
+    if name is None:
+        return cases_against_principles({case: audit_as_asked(example(case)) for case in CASES})
+    model = example(name)
+    findings = audit_as_asked(model, explain=True)
+    traits = [
+        piece.name
+        for piece in findings.evidence
+        if piece.admitted and piece.kind not in ("diagnostic", "both")
+    ]
+    by_trait = {trait: audit_as_asked(model, group=trait) for trait in traits}
+    return case_in_full(name, model, findings, by_trait)

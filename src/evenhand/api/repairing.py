@@ -3,28 +3,25 @@
 import inspect
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict
+from dataclasses import replace
 from numbers import Real
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from evenhand.api import arguments
-from evenhand.api.arguments import Names, names
-from evenhand.api.inquiry import Design, Inquiry
 from evenhand.api.repairing_policy import Policy, Reading
-from evenhand.api.repairing_setup import Setup
-from evenhand.api.repairing_table import repair_table
-from evenhand.api.request import Request
-from evenhand.errors import LimitError, OptionError, unknown
-from evenhand.model import is_model_source
+from evenhand.audits.problem import Problem
+from evenhand.errors import LimitError, OptionError
+from evenhand.repairs.problem import Setup
 from evenhand.repairs.search import Search
+from evenhand.repairs.table import repair_table
 from evenhand.schema.policy import Aim
-from evenhand.table import open_table
+from evenhand.spec.audit import OPTIONS, READING, AuditSpec, check_names
+from evenhand.spec.values import Names, names
 
 if TYPE_CHECKING:
     from evenhand.repairs.model_rule import RepairedModel
 
 MAX_FEATURES = 12
+_OF_MODELS = ("group", "outcome", "groups", "seed", "selected", "innocent")
 
 
 def repair(
@@ -56,7 +53,7 @@ def repair(
     tolerance: float | None = None,
     ratio_tolerance: float | None = None,
     level: float | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     learner: object = None,
     selected: Mapping[str, str] | None = None,
     innocent: str | None = None,
@@ -77,66 +74,47 @@ def repair(
             "Say whether the rule may read the group: use_group is True or False. "
             "Reading it at decision time is unlawful in some settings."
         )
-    read = arguments.read_options(reading, inspect.signature(repair).parameters)
-    standard = {"tolerance": tolerance, "ratio_tolerance": ratio_tolerance, "level": level}
-    amounts = {"counts": counts, "weights": weights, "cluster": cluster}
+    options = {name: it for name, it in locals().items() if name in OPTIONS and name != "score"}
+    check_names(reading, [*inspect.signature(repair).parameters, *READING])
     costs = {"false_positive_cost": false_positive_cost, "false_negative_cost": false_negative_cost}
-    for_models = {"selected": selected, "innocent": innocent, "allow_chance": allow_chance}
-    question: dict[str, Any] = {
-        "group": names(group),
-        "outcome": outcome,
-        "groups": None if groups is None else names(groups),
-        "seed": arguments.checked_seed(seed),
-    }
-    if is_model_source(source):
-        for_tables = {
-            "score": score,
-            "adverse": adverse,
-            "graph": graph,
-            "evidence": evidence,
-            "confounders": confounders,
-            "predictors": predictors,
-            "target_risk": target_risk,
-            "never_raise": never_raise,
-            "held_out": held_out,
-            "verified_by": verified_by,
-            "learner": learner,
+    spec = AuditSpec.of(source, options | reading)
+    if spec.is_model:
+        for_tables = {"score": score, "adverse": adverse, "target_risk": target_risk}
+        standard = {"tolerance": tolerance, "ratio_tolerance": ratio_tolerance, "level": level}
+        more = {"never_raise": never_raise or None, "held_out": held_out}
+        for name in _set(for_tables | standard | more):
+            raise OptionError(f"`{name}` is for tables, not models.")
+        question = {name: getattr(spec, name) for name in _OF_MODELS}
+        given: dict[str, object] = {
+            "features": features and names("features", features),
+            "error": error,
         }
-        arguments.refuse(
-            for_tables | standard | amounts | asdict(read), "is for tables, not models"
-        )
-        given = {"features": features and names(features), "error": error, "max_gap": max_gap}
-        return _of_model(source, decision, use_group, question | _set(given | costs | for_models))
+        given |= {"max_gap": max_gap, "allow_chance": allow_chance}
+        return _of_model(source, decision, use_group, question | _set(given | costs))
 
-    arguments.refuse(for_models, "is for models")
+    if allow_chance is not None:
+        raise OptionError("`allow_chance` is for models.")
     if not isinstance(score, str):
         raise OptionError("Name the `score`: the column of numbers that the rule will cut.")
-    table = open_table(source, read)
-    if score not in table.columns:
-        raise OptionError(unknown("column", score, table.columns))
-    request = Request(
-        decision=decision or score, error=error or "false_positive", **question, **_set(standard)
+    spec = replace(
+        spec, decision=decision or score, error=spec.error if error else "false_positive"
     )
-    design = Design(
-        graphs=arguments.graphs_from(graph, None),
-        roles=arguments.roles_from(evidence, confounders, predictors, graph),
-        verified_by=names(verified_by),
-        learner=learner,
-        **_set(amounts),
-    )
+    spec.check_question()
+    problem = Problem.of(spec)
+    table = problem.table
     search = Search(
         score=score,
         adverse=_direction(adverse),
-        features=_features(names(features), use_group),
-        group=request.group if use_group else (),
-        aim=_aim(request, costs, target_risk, max_gap, never_raise),
+        features=_features(names("features", features), use_group),
+        group=spec.group if use_group else (),
+        aim=_aim(spec, costs, target_risk, max_gap, never_raise),
         has_decision=decision is not None,
     )
     share = 0.5 if held_out is None else _between("held_out", held_out, 1, "a share such as 0.5")
-    rule, account = repair_table(Setup.of(Inquiry.of(table, request, design), search), share)
-    files = [*table.paths, *map(Path, arguments.files_among(graph))]
+    rule, account = repair_table(Setup.of(problem, search), share)
+    files = [*table.paths, *spec.inputs]
     inputs = tuple(path.resolve() for path in files)
-    return Policy(rule=rule, reading=Reading.of(read, rule), account=account, inputs=inputs)
+    return Policy(rule=rule, reading=Reading.of(spec.reading, rule), account=account, inputs=inputs)
 
 
 def _of_model(
@@ -174,13 +152,13 @@ def _features(features: tuple[str, ...], use_group: bool) -> tuple[str, ...]:
 
 
 def _aim(
-    request: Request,
+    spec: AuditSpec,
     costs: Mapping[str, float],
     target: float | None,
     max_gap: float,
     never_raise: bool,
 ) -> Aim:
-    errors = request.standard().errors
+    errors = spec.standard().errors
     if target is not None and len(errors) > 1:
         raise OptionError("`target_risk` is the risk of one error. Name it in `error`.")
     if target is not None:

@@ -7,7 +7,6 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from evenhand.api.arguments import read_options
 from evenhand.arrays import Bools
 from evenhand.errors import FileError, OptionError, TableError, listed, unknown
 from evenhand.files import PathLike, check_destination, read_text, write_text
@@ -16,6 +15,7 @@ from evenhand.report.repair import summary
 from evenhand.schema.audit import ERRORS, Verdict
 from evenhand.schema.policy import EVERYONE, Account, Rule
 from evenhand.schema.saving import check_format, plain
+from evenhand.spec.audit import read_options
 from evenhand.table import ReadOptions, Table, decide, open_table, with_column, write_with_column
 
 FORMAT = 1

@@ -6,7 +6,6 @@ from typing import Annotated
 
 import typer
 
-import evenhand as eh
 from evenhand.cli import options as o
 from evenhand.files import check_destination
 from evenhand.report.text import printable
@@ -14,9 +13,11 @@ from evenhand.report.text import printable
 
 def audit(
     context: typer.Context,
-    source: Annotated[str, typer.Argument(help="A table of decisions, or a model file.")],
-    group: o.Group,
-    decision: o.Decision,
+    source: Annotated[
+        str | None, typer.Argument(help="A table of decisions, or a model file.")
+    ] = None,
+    group: o.Group = None,
+    decision: o.Decision = None,
     outcome: o.Outcome = None,
     evidence: o.Evidence = None,
     confounders: o.Confounders = None,
@@ -24,9 +25,33 @@ def audit(
     graph: o.Graphs = None,
     reference: o.Reference = None,
     groups: o.Groups = None,
+    compare: Annotated[
+        str | None,
+        o.text("WHICH", "What the verdict covers: all pairs (default), or reference."),
+    ] = None,
+    population: Annotated[
+        str | None, o.text("WHO", "Whose risk: everyone (default), comparable, or a group.")
+    ] = None,
     explain: Annotated[
-        bool, typer.Option("--explain", help="Also show what carries the gap.")
-    ] = False,
+        bool | None, typer.Option("--explain", help="Also show what carries the gap.")
+    ] = None,
+    labels: Annotated[
+        str | None,
+        o.text(
+            "KEY=WORDS", 'Your words for the report: "decision=denied a loan,people=applicants".'
+        ),
+    ] = None,
+    spec: Annotated[
+        Path | None, o.text("FILE", "Run a saved specification. Other options override it.")
+    ] = None,
+    save_spec: Annotated[
+        Path | None,
+        o.text(
+            "FILE",
+            "Write every option to this .yaml file. The audit is then run only for --report, "
+            "--json or --require-satisfied, so that a plan can be fixed before its result is seen.",
+        ),
+    ] = None,
     report: o.Report = None,
     json: o.Json = False,
     require_satisfied: Annotated[
@@ -44,16 +69,15 @@ def audit(
         typer.Option(metavar="ARROWS", help='For path-specific fairness: "a -> b, a -> c", or "".'),
     ] = None,
     error: Annotated[
-        str,
-        typer.Option(
-            metavar="KIND",
-            help="What the verdict is about: false_positive, false_negative or both.",
+        str | None,
+        o.text(
+            "KIND", "What the verdict is about: false_positive, false_negative or both (default)."
         ),
-    ] = "both",
+    ] = None,
     tolerance: o.Tolerance = None,
     ratio_tolerance: o.RatioTolerance = None,
-    level: o.Level = 0.95,
-    seed: o.Seed = 0,
+    level: o.Level = None,
+    seed: o.Seed = None,
     selected: Annotated[
         str | None, typer.Option(metavar="NODE=STATE", help="A model: who appears in the records.")
     ] = None,
@@ -67,7 +91,7 @@ def audit(
     decimal: o.Decimal = None,
     blanks: o.Blanks = None,
     categorical: o.Categorical = None,
-    ignore_case: o.IgnoreCase = False,
+    ignore_case: o.IgnoreCase = None,
 ) -> None:
     """Is each group at the same risk of a wrong decision?
 
@@ -76,11 +100,17 @@ def audit(
       evenhand audit screening.csv --group race --outcome ill --decision "score >= 5" \\
         --evidence diagnostic --confounders age,sex --report audit.html
     """
-    if report:
-        check_destination(report, [source])
+    from evenhand.api.running import run, specification
+
     keywords = o.keywords(context.params, "report", "json", "require_satisfied")
-    keywords |= {"explain": explain or report is not None, "selected": o.states(selected)}
-    found = eh.audit(**keywords)
+    plan = specification(keywords | ({"explain": True} if report else {}))
+    if save_spec:
+        print(printable(f"Wrote the specification to {save_spec}."), file=sys.stderr)
+        if not (report or json or require_satisfied):
+            return
+    if report:
+        check_destination(report, [*plan.inputs, *filter(None, [plan.path])])
+    found = run(plan)
     if report:
         found.save(report)
     print(found.to_json() if json else found)
@@ -94,7 +124,7 @@ def demo(
     report: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the report.")] = Path(
         "evenhand-demo.html"
     ),
-    seed: o.Seed = 0,
+    seed: Annotated[int, typer.Option(help="The seed of the simulation.")] = 0,
     json: o.Json = False,
 ) -> None:
     """Audit a simulated example, whose true risks are known, and write its report.

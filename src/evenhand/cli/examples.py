@@ -22,12 +22,11 @@ def examples(
       evenhand examples biased-witness
       evenhand examples biased-witness --out court.yaml
     """
-    from evenhand.api.examples import save_example
-    from evenhand.api.examples_text import case_in_full, cases_against_principles
+    from evenhand.api.examples import describe, save_example
     from evenhand.report.text import printable
 
     if out is None:
-        print(cases_against_principles() if name is None else case_in_full(name))
+        print(describe(name))
     elif name is None:
         raise OptionError("Name the case to write, as in: evenhand examples rat-race --out my.yaml")
     else:

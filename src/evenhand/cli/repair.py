@@ -79,8 +79,8 @@ def repair(
     verified_by: o.VerifiedBy = None,
     tolerance: o.Tolerance = None,
     ratio_tolerance: o.RatioTolerance = None,
-    level: Annotated[float | None, Option(help="The confidence level: 0.95.")] = None,
-    seed: o.Seed = 0,
+    level: o.Level = None,
+    seed: o.Seed = None,
     selected: Annotated[
         str | None, Option(metavar="NODE=STATE", help="A model: who appears in the records.")
     ] = None,
@@ -110,7 +110,6 @@ def repair(
     from evenhand.model import is_model_source
 
     keywords = o.keywords(context.params, "out", "report", "json", "use_group")
-    keywords["selected"] = o.states(selected)
     is_model = is_model_source(source)
     if is_model and (report or json):
         raise OptionError("--report and --json are for tables. Save the model, and audit it.")

@@ -8,8 +8,8 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 import numpy as np
 
-from evenhand.arrays import Floats, indicator
-from evenhand.inference.influence import Scores, Sums
+from evenhand.arrays import Floats
+from evenhand.inference.influence import InfluenceSums, Scores
 from evenhand.learners.cells import Setting
 from evenhand.learners.fitter import Probabilities, Regression
 from evenhand.table.cases import GROUP, Cases
@@ -20,42 +20,44 @@ Value = TypeVar("Value")
 _SCORES_AT_ONCE = 200_000
 
 
-@dataclass(frozen=True, eq=False)
-class Batch:
-    cases: Cases
-    _memory: dict[object, Any] = field(default_factory=dict)
+class Cache(dict[object, Any]):
+    """Calling it computes a value the first time that its key is asked for."""
 
-    def once(
+    def __call__(
         self,
         key: object,
         compute: Callable[Arguments, Value],
         *args: Arguments.args,
         **kwargs: Arguments.kwargs,
     ) -> Value:
-        if key not in self._memory:
-            self._memory[key] = compute(*args, **kwargs)
-        return cast(Value, self._memory[key])
+        if key not in self:
+            self[key] = compute(*args, **kwargs)
+        return cast(Value, self[key])
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    cases: Cases
+    cached: Cache = field(default_factory=Cache)
 
     def predict(self, regression: Regression, settings: Sequence[Setting] = ({},)) -> Floats:
-        return self.once((regression, repr(settings)), regression, self.cases, settings)
+        """Out of fold, shape (settings, cases)."""
+        return self.cached((regression, repr(settings)), regression, self.cases, settings)
 
-    def chances(self, chances: Probabilities, setting: Setting) -> Floats:
-        return self.once((chances, repr(setting)), chances, self.cases, setting)
-
-    def members(self, groups: int) -> Floats:
-        """A row for each group, with a 1 for each of its cases."""
-        return self.once(GROUP, indicator, self.cases[GROUP] == np.arange(groups)[:, None])
+    def probabilities(self, model: Probabilities, setting: Setting) -> Floats:
+        """Out of fold, shape (levels, cases)."""
+        return self.cached((model, repr(setting)), model, self.cases, setting)
 
 
 Scorer = Callable[[Batch], Scores]
-"""Holds fitted regressions and no data, so that it can travel to where the data is."""
+"""Holds fitted nuisances and no data, so that it can travel to where the data is."""
 
 
 @dataclass(frozen=True)
 class Totals:
     """Sums by family. Only the scores of one family have cross-products, which are costly."""
 
-    families: Mapping[Hashable, Sums]
+    families: Mapping[Hashable, InfluenceSums]
 
     def __add__(self, other: "Totals") -> "Totals":
         return Totals({name: sums + other.families[name] for name, sums in self.families.items()})
@@ -72,8 +74,8 @@ def total(batch: Batch, scorers: Mapping[Hashable, Sequence[Scorer]], groups: in
         parts = (cases.take(slice(start, start + step)) for start in range(0, len(cases), step))
         return reduce(add, (total(Batch(part), scorers, groups) for part in parts))
 
-    def sums(family: Sequence[Scorer]) -> Sums:
+    def sums(family: Sequence[Scorer]) -> InfluenceSums:
         scores = {name: values for scorer in family for name, values in scorer(batch).items()}
-        return Sums.of(scores, cases.weight, cases.weight_squares, cases.cluster)
+        return InfluenceSums.of(scores, cases.weight, cases.weight_squares, cases.cluster)
 
     return Totals({name: sums(family) for name, family in scorers.items()})

@@ -11,14 +11,15 @@ from itertools import combinations
 import numpy as np
 
 from evenhand.arrays import Floats
-from evenhand.estimate.formula import UncountableError, formula_rates
-from evenhand.estimate.sequential import Event, fit_sequential, read_rates
+from evenhand.estimate.aipw import fit_aipw, read_estimate
+from evenhand.estimate.estimand import Estimand, Event
+from evenhand.estimate.formula import UncountableError, estimate_formula
 from evenhand.estimate.study import Study
 from evenhand.graph.adjustment import Adjustment
 from evenhand.graph.formula import Formula
 from evenhand.graph.graph import Question
 from evenhand.graph.plan import Plan, Route, find_route
-from evenhand.inference.rates import Rates
+from evenhand.inference.estimate import Estimate
 from evenhand.table.cases import Column
 
 _EVENT = "\0event"
@@ -45,12 +46,12 @@ def find_bounds(plan: Plan, outcome_can_be_set: bool) -> Iterator[Bound]:
             yield Bound(route, rest)
 
 
-def bounded_rates(study: Study, bounds: list[Bound], outcome: int, level: float) -> Rates:
+def estimate_bounds(study: Study, bounds: list[Bound], outcome: int, level: float) -> Estimate:
     """The tightest of the bounds, at each end and for each group."""
-    lowers, uppers = [Rates.unknown(study.groups)], [Rates.unknown(study.groups)]
+    lowers, uppers = [Estimate.unknown(study.groups)], [Estimate.unknown(study.groups)]
     for bound in bounds:
         try:
-            ends = [_chance(study, bound, decision, outcome) for decision in (1, 0)]
+            ends = [_joint_probability(study, bound, decision, outcome) for decision in (1, 0)]
         except UncountableError:
             continue
         lowers.append(ends[0])
@@ -63,46 +64,56 @@ def bounded_rates(study: Study, bounds: list[Bound], outcome: int, level: float)
     )
     lower, upper = np.sort([low, 1 - spared], axis=0)
     size, freedom = np.minimum(low_size, high_size), np.minimum(low_freedom, high_freedom)
-    return Rates(np.nan * lower, lower, upper, np.outer(deviation, deviation), size, freedom)
+    return Estimate(np.nan * lower, lower, upper, np.outer(deviation, deviation), size, freedom)
 
 
-def _highest(candidates: list[Rates], level: float) -> Floats:
-    """Each group's lower end, its variance, size and freedom, from the candidate surest of it."""
-    table = np.array([_lower_end(rates) for rates in candidates])
+def _highest(candidates: list[Estimate], level: float) -> Floats:
+    """Each group's lower end, its variance, size and degrees of freedom, from the surest."""
+    table = np.array([_lower_end(estimate) for estimate in candidates])
     surest = np.argmax(
-        [rates.limits(level).low + 1e-12 * (rates.size > 0) for rates in candidates], axis=0
+        [
+            estimate.limits(level).low + 1e-12 * (estimate.effective_size > 0)
+            for estimate in candidates
+        ],
+        axis=0,
     )
     chosen: Floats = table[surest, :, np.arange(len(surest))].T
     return chosen
 
 
-def _lower_end(rates: Rates) -> Floats:
+def _lower_end(estimate: Estimate) -> Floats:
     return np.array(
-        [rates.lower, np.diagonal(rates.covariance)[: len(rates.size)], rates.size, rates.freedom]
+        [
+            estimate.lower,
+            np.diagonal(estimate.covariance)[: len(estimate.effective_size)],
+            estimate.effective_size,
+            estimate.degrees_of_freedom,
+        ]
     )
 
 
-def _chance(study: Study, bound: Bound, decision: int, outcome: int) -> Rates:
+def _joint_probability(study: Study, bound: Bound, decision: int, outcome: int) -> Estimate:
     """P(decision, rest | do) for each group. Only its lower end is of use."""
     event = Event(decision, outcome if study.question.outcome in bound.rest else None)
     if study.question.group not in bound.rest:
-        return _rates(study, bound.route, event, outcome)
+        return _estimate(study, bound.route, event, outcome)
     each = (
-        _rates(study, bound.route, replace(event, group=group), outcome)
+        _estimate(study, bound.route, replace(event, group=group), outcome)
         for group in range(study.groups)
     )
-    lower, variance, size, freedom = np.array([_lower_end(rates)[:, 0] for rates in each]).T
-    return Rates(lower, lower, lower, np.diag(np.tile(variance, 2)), size, freedom)
+    lower, variance, size, freedom = np.array([_lower_end(estimate)[:, 0] for estimate in each]).T
+    return Estimate(lower, lower, lower, np.diag(np.tile(variance, 2)), size, freedom)
 
 
-def _rates(study: Study, route: Route, event: Event, outcome: int) -> Rates:
+def _estimate(study: Study, route: Route, event: Event, outcome: int) -> Estimate:
     if isinstance(route, Adjustment):
-        sums = study.total({0: [fit_sequential(study, route, outcome, event)]})
-        return read_rates(sums[0], study.groups)
-    cases = study.fits.cases
+        estimand = Estimand(study.interventions(route), outcome, event)
+        return read_estimate(study.sums(fit_aipw(study.nuisances, estimand))(), study.groups)
+    cases = study.nuisances.training.cases
     cases = replace(
-        cases, columns={**cases.columns, _EVENT: Column(event(study.batch), ("0", "1"))}
+        cases,
+        columns={**cases.columns, _EVENT: Column(event(study.nuisances.training), ("0", "1"))},
     )
     keys = {node: study.key(node) for node in (*route.variables, *study.question.causes, _EVENT)}
     question = Question(study.question.group, study.question.outcome, _EVENT)
-    return formula_rates(route, cases, keys, question, study.groups)[outcome]
+    return estimate_formula(route, cases, keys, question, study.groups)[outcome]

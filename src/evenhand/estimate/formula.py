@@ -12,19 +12,19 @@ import numpy as np
 
 from evenhand.arrays import Floats, Ints, divide
 from evenhand.errors import LimitError, listed
-from evenhand.estimate.formula_values import (
+from evenhand.estimate.formula_gradient import (
     GREATEST,
     LEAST,
     MIDDLE,
+    Gradients,
     Joint,
-    Slopes,
     Value,
     total_over,
 )
 from evenhand.graph.formula import Formula
 from evenhand.graph.graph import Question
-from evenhand.inference.influence import Sums
-from evenhand.inference.rates import Rates
+from evenhand.inference.estimate import Estimate
+from evenhand.inference.influence import InfluenceSums
 from evenhand.table.cases import Cases
 from evenhand.table.merging import merge
 
@@ -43,21 +43,21 @@ class UncountableError(LimitError):
         self.columns = columns
 
 
-def formula_rates(
+def estimate_formula(
     formula: Formula, cases: Cases, keys: Mapping[str, str], question: Question, groups: int
-) -> tuple[Rates, Rates]:
-    """Each compared group's chance of the adverse decision if innocent, and if guilty.
+) -> tuple[Estimate, Estimate]:
+    """Each compared group's probability of the adverse decision if innocent, and if guilty.
 
     `keys` gives the column of `cases` for each of the formula's variables.
     """
     counted = _Counted.of(formula, cases, keys, question, groups)
     result = counted.joint.evaluate(formula.terms)
 
-    def rates(outcome: int) -> Rates:
+    def rates(outcome: int) -> Estimate:
         setting = {} if question.outcome is None else {question.outcome: outcome}
         settings = [{**setting, question.group: group} for group in range(groups)]
         held = [{node: setting[node] for node in formula.do} for setting in settings]
-        return _rates(counted, result, question.decision, held)
+        return _estimate(counted, result, question.decision, held)
 
     innocent = rates(0)
     return innocent, rates(1) if question.outcome in formula.do else innocent
@@ -111,20 +111,22 @@ def _codes(cases: Cases, node: str, is_role: bool) -> Ints:
     return codes
 
 
-def _rates(counted: _Counted, result: Value, decision: str, held: list[dict[str, int]]) -> Rates:
+def _estimate(
+    counted: _Counted, result: Value, decision: str, held: list[dict[str, int]]
+) -> Estimate:
     """One rate for each of the interventions `held`."""
     parts = [_scores(counted, result, decision, setting) for setting in held]
     scores = {name: np.array([part[name] for part, _ in parts]) for name in parts[0][0]}
     cases = counted.cases
-    sums = Sums.of(scores, cases.weight, cases.weight_squares, cases.cluster)
+    sums = InfluenceSums.of(scores, cases.weight, cases.weight_squares, cases.cluster)
     # A rate rests on the people whose decisions count in it, and on those of each intervention.
     bases = scores.keys() - _ENDS.keys()
-    return Rates.of(
+    return Estimate.of(
         sums.mean("point"),
-        np.min([sums.size(name) for name in bases], axis=0),
-        np.min([sums.freedom(name, of=sums.mean("point")) for name in bases], axis=0),
-        ends=(sums.mean("lower"), sums.mean("upper")),
-        thinness=np.array([thinness for _, thinness in parts]),
+        np.min([sums.effective_size(name) for name in bases], axis=0),
+        np.min([sums.degrees_of_freedom(name, of=sums.mean("point")) for name in bases], axis=0),
+        identified_set=(sums.mean("lower"), sums.mean("upper")),
+        thin_cells=np.array([variance for _, variance in parts]),
     )
 
 
@@ -137,51 +139,51 @@ def _scores(
         chosen[node] if length > 1 else 0
         for node, length in zip(joint.variables, result.array.shape[1:], strict=True)
     )
-    slopes = {name: _slopes(result, (end, *place)) for name, end in _ENDS.items()}
-    influence = {name: _influence(joint, slopes[name]) for name in _ENDS}
+    gradients = {name: _gradients(result, (end, *place)) for name, end in _ENDS.items()}
+    influence = {name: _influence(joint, gradients[name]) for name in _ENDS}
     scores = {
         name: result.array[(end, *place)] + counted.by_case(influence[name])
         for name, end in _ENDS.items()
     }
-    swing = np.diff(influence["point"], axis=joint.axes([decision])[0])
-    scores["decisions"] = counted.by_case(np.abs(swing))
+    decision_weight = np.diff(influence["point"], axis=joint.axes([decision])[0])
+    scores["decisions"] = counted.by_case(np.abs(decision_weight))
     for node, value in setting.items():
         scores[f"do({node})"] = (counted.codes[node] == value).astype(np.float64)
-    return scores, _thinness(joint, slopes["point"])
+    return scores, _thin_cell_variance(joint, gradients["point"])
 
 
-def _slopes(result: Value, place: tuple[int, ...]) -> Slopes:
-    slopes: Slopes = {}
+def _gradients(result: Value, place: tuple[int, ...]) -> Gradients:
+    gradients: Gradients = {}
     unit = np.zeros_like(result.array)
     unit[place] = 1
-    result.back(unit, slopes)
-    return slopes
+    result.backward(unit, gradients)
+    return gradients
 
 
-def _influence(joint: Joint, slopes: Slopes) -> Floats:
+def _influence(joint: Joint, gradients: Gradients) -> Floats:
     """How a little more weight in each cell would move the result."""
     influence = np.zeros_like(joint.weight)
-    for factor, slope in slopes.items():
-        centred = _centred(slope, joint.conditional(factor), joint.axes([factor.head]))
+    for factor, gradient in gradients.items():
+        centred = _centred(gradient, joint.conditional(factor), joint.axes([factor.head]))
         influence += divide(centred, joint.margin(joint.weight, factor.given), otherwise=0.0)
     return influence
 
 
-def _thinness(joint: Joint, slopes: Slopes) -> float:
+def _thin_cell_variance(joint: Joint, gradients: Gradients) -> float:
     """The variance that is gained when four people, spread evenly, join each condition."""
     gained = 0.0
-    for factor, slope in slopes.items():
+    for factor, gradient in gradients.items():
         seen, head = joint.conditional(factor), joint.axes([factor.head])
         weight = joint.margin(joint.weight, factor.given)
         size = divide(weight**2, joint.margin(joint.weight_squares, factor.given), otherwise=0.0)
         smoothed = (seen * size + 4 / seen.shape[head[0]]) / (size + 4)
         plain, wider = (
-            total_over(chances * _centred(slope, chances, head) ** 2, head)
-            for chances in (seen, smoothed)
+            total_over(probabilities * _centred(gradient, probabilities, head) ** 2, head)
+            for probabilities in (seen, smoothed)
         )
         gained += float(divide(np.maximum(wider - plain, 0), size, otherwise=0.0).sum())
     return gained
 
 
-def _centred(slope: Floats, chances: Floats, axes: tuple[int, ...]) -> Floats:
-    return slope - total_over(slope * chances, axes)
+def _centred(gradient: Floats, probabilities: Floats, axes: tuple[int, ...]) -> Floats:
+    return gradient - total_over(gradient * probabilities, axes)

@@ -11,17 +11,11 @@ from evenhand.learners.fitter import Fitter
 from evenhand.learners.smooth import bins_of
 from evenhand.table.cases import GROUP, OUTCOME
 
-_LEAST_CAP = 20
 _EXPECTED_IN_A_RANGE = 10
 _BEYOND_CHANCE = 8
 _FAR_FEWER = 4
 _RANGES = 32
 _THIN_LABEL, _MOST_IN_THIN_LABELS = 3, 1 / 3
-
-
-def weight_cap(people: Floats) -> Floats:
-    """How many times its average a weight may be (the bound of Gruber et al. 2022)."""
-    return np.asarray(np.maximum(_LEAST_CAP, np.sqrt(people) * np.log1p(people) / 5))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,20 +1,29 @@
-"""The three parts of a seen gap, which turn on M = P(C=1 | do(group), outcome)."""
+"""The three parts of a seen gap, which turn on M(a) = P(C=1 | do(A=a), Y=y).
+
+    unmediated = gap in r      composition = gap in M - gap in r      confounding = seen - gap in M
+
+M is the ratio P(C=1, Y=y | do(a)) / P(Y=y | do(a)) of two doubly robust estimates.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from evenhand.estimate.aipw import Aipw, fit_aipw
 from evenhand.estimate.batch import Batch
-from evenhand.estimate.sequential import Event, Sequential, fit_sequential
+from evenhand.estimate.estimand import Estimand, Event, Population
+from evenhand.estimate.measurement import Measurement
 from evenhand.estimate.study import Study
 from evenhand.graph.adjustment import Adjustment, find_adjustment
 from evenhand.graph.plan import Plan
-from evenhand.inference.influence import Scores, Sums
-from evenhand.inference.rates import Rates
-from evenhand.inference.tabulate import Piece, split_seen_gap
+from evenhand.inference.estimate import Estimate
+from evenhand.inference.influence import InfluenceSums, Scores
+from evenhand.inference.tabulate import Component, split_seen_gap
+
+MOST_UNSUPPORTED = 0.25
+"""A convention: past this share without positivity, a part's interval would say nothing."""
 
 _BOTH = "\0decision and outcome"
-_MOST_WITHOUT_OVERLAP = 0.25
 
 
 def adjustment_for_parts(plan: Plan) -> Adjustment | None:
@@ -30,59 +39,69 @@ def adjustment_for_parts(plan: Plan) -> Adjustment | None:
 class GroupEffects:
     """What intervening on the group alone does to the outcome and the decision."""
 
-    guilty: Sequential
-    adverse: tuple[Sequential, ...]
+    guilty: Aipw
+    adverse: tuple[Aipw, ...]
     """The adverse decision together with each outcome."""
+    measurement: Measurement
+    groups: int
 
     @staticmethod
-    def fit(study: Study, adjustment: Adjustment) -> "GroupEffects":
-        def effect(decision: int | None, outcome: int) -> Sequential:
-            return fit_sequential(
-                study, adjustment, 0, Event(decision, outcome, None, study.verification)
-            )
+    def fit(study: Study, adjustment: Adjustment, population: Population) -> "GroupEffects":
+        interventions, measurement = study.interventions(adjustment), study.nuisances.measurement
 
-        return GroupEffects(effect(None, 1), (effect(1, 0), effect(1, 1)))
+        def effect(decision: int | None, outcome: int) -> Aipw:
+            event = Event(decision, outcome, None, measurement)
+            return fit_aipw(study.nuisances, Estimand(interventions, 0, event, population))
+
+        return GroupEffects(
+            effect(None, 1), (effect(1, 0), effect(1, 1)), measurement, study.groups
+        )
 
     def scores(self, outcome: int, batch: Batch) -> Scores:
         """To be summed with those of the risk under this outcome."""
-        guilty, members = self.guilty.influence(batch), batch.members(self.guilty.weighting.groups)
-        event = self.adverse[outcome].event
+        guilty, steps = self.guilty.score(batch), self.guilty.weights(batch)
+        member, adverse = self.measurement.group(batch, self.groups), self.adverse[outcome]
         return {
-            "adverse among actual": self.adverse[outcome].influence(batch),
-            "actual": guilty if outcome else 1 - guilty,
-            "adverse among seen": members * event(batch),
-            "seen": members * event.verification.indicator(batch, outcome),
-            "group lost": self.guilty.weighting(batch)[-1].lost,
+            "adverse among actual": adverse.score(batch),
+            "actual": guilty if outcome else steps[0].weight - guilty,
+            "adverse among seen": member * adverse.estimand.response(batch),
+            "seen": member * self.measurement.outcome(batch, outcome),
+            "trimmed": steps[-1].trimmed,
         }
 
-    def total_scores(self, batch: Batch) -> Scores:
-        """Those of P(C=1 | do(group)), for `read_rates`."""
-        weights = self.guilty.weighting(batch)[-1]
-        total = self.adverse[0].influence(batch) + self.adverse[1].influence(batch)
+    def total_effect(self, batch: Batch) -> Scores:
+        """The scores of P(C=1 | do(group)), for `read_estimate`."""
+        first, *_, last = self.guilty.weights(batch)
         return {
-            "risk": total,
-            "below": weights.lost,
-            "above": weights.lost,
-            "weight": weights.weight,
+            "score": self.adverse[0].score(batch) + self.adverse[1].score(batch),
+            "below": last.trimmed,
+            "above": last.trimmed,
+            "weight": last.weight,
+            "population": first.weight * np.ones((1, len(batch.cases))),
         }
 
 
-def read_parts(sums: Sums | None, rates: Rates, reference: int, level: float) -> dict[str, Piece]:
-    """Composition and confounding under one outcome: wider for want of overlap, NaN if unknown."""
+def read_parts(
+    sums: InfluenceSums | None, risks: Estimate, outcome: int, reference: int, level: float
+) -> dict[str, Component]:
+    """Composition and confounding under one outcome: wider for want of positivity, or NaN.
+
+    `risks` has the shape (errors, groups).
+    """
+    point, freedom = risks.point[outcome], risks.degrees_of_freedom[outcome]
     if sums is None or "actual" not in sums.blocks:
-        unknown = Piece(np.nan * rates.point, np.nan * rates.point)
-        return {"composition": unknown, "confounding": unknown}
-    lost = (sums.mean("group lost") / sums.mean("actual")).value
+        return dict.fromkeys(["composition", "confounding"], Component(*[np.nan * point] * 2))
+    trimmed = (sums.mean("trimmed") / sums.mean("actual")).value
     among_actual = sums.mean("adverse among actual") / sums.mean("actual")
     seen = sums.mean("adverse among seen") / sums.mean("seen")
-    risk = sums.mean("risk")
+    risk = sums.mean("score") / sums.mean("population")
     parts = split_seen_gap(
-        risk[np.arange(len(lost)) % len(risk.value)], among_actual, seen, reference
+        risk[np.arange(len(point)) % len(risk.value)], among_actual, seen, reference
     )
-    lost = np.where((lost <= _MOST_WITHOUT_OVERLAP) & ~np.isnan(seen.value), lost, np.nan)
-    unsupported = np.where(np.isnan(rates.point), np.nan, rates.upper - rates.lower)
-    freedom = np.minimum(rates.freedom, rates.freedom[reference])
+    trimmed = np.where((trimmed <= MOST_UNSUPPORTED) & ~np.isnan(seen.value), trimmed, np.nan)
+    unsupported = (risks.upper - risks.lower)[outcome] + 0 * point
+    freedom = np.minimum(freedom, freedom[reference])
     return {
-        name: Piece.of(parts[name], level, freedom).widened(slack + slack[reference])
-        for name, slack in (("composition", lost + unsupported), ("confounding", lost))
+        name: Component.of(parts[name], level, freedom).widened(bias + bias[reference])
+        for name, bias in (("composition", trimmed + unsupported), ("confounding", trimmed))
     }

@@ -1,36 +1,34 @@
-"""How strong a hidden cause would have to be to change a verdict (Tan 2006).
+"""How strong a hidden cause would have to be to change a verdict.
 
-Let it change the odds of the outcome, or of the group, by a factor of at most G. The risk of those
-outside an arm then lies between max(m / G, 1 - G (1 - m)) and min(G m, 1 - (1 - m) / G).
+In the marginal sensitivity model (Tan 2006), it changes the odds of being in an arm by a factor of
+at most gamma. With m the outcome regression, the risk of those outside the arm then lies between
+
+    max(m / gamma, 1 - gamma (1 - m))    and    min(gamma m, 1 - (1 - m) / gamma)
+
+The bounds are these, averaged over the people outside the arm, one intervention at a time.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
 from typing import Literal
 
 import numpy as np
 
 from evenhand.arrays import Floats, divide, totals
-from evenhand.estimate.sequential import Sequential
-from evenhand.estimate.study import Study
-from evenhand.estimate.weighting import Step
-from evenhand.inference.rates import Rates, smoothed
-from evenhand.inference.verdict import Risks, is_sure
+from evenhand.estimate.aipw import Aipw
+from evenhand.estimate.estimand import Intervention
+from evenhand.estimate.nuisances import Nuisances
+from evenhand.estimate.solution import Fit, Solution
+from evenhand.inference.contrasts import Comparisons, Risks, difference_limits
+from evenhand.inference.estimate import Estimate, plus_four
+from evenhand.inference.verdict import joint_level, surely_inside, surely_outside
 from evenhand.learners.fitter import Fitter, Probabilities
 from evenhand.progress import track
-from evenhand.schema.audit import (
-    ERRORS,
-    Error,
-    Sensitivity,
-    SensitivityPoint,
-    Standard,
-    Verdict,
-)
+from evenhand.schema.audit import ERRORS, Sensitivity, SensitivityPoint, Standard, Verdict
 from evenhand.table.cases import GROUP, OUTCOME
 from evenhand.table.merging import merge
 
-STRONGEST = 100.0
+LARGEST_GAMMA = 100.0
 MOST_BENCHMARKS = 20
 _BINS = 200
 _ROUNDING = 1e-12
@@ -39,159 +37,152 @@ _CURVE = (1.0, 1.1, 1.2, 1.35, 1.5, 1.75, 2.0, 2.5, 3.0, 4.0, 5.0, 7.0, 10.0)
 
 
 @dataclass(frozen=True)
-class Exposure:
-    """The population's share outside an arm, by error, group and bin of the expected risk m."""
+class _Untreated:
+    """One population's people outside an arm, by error, row and bin of m."""
 
-    rates: Rates
+    risks: Estimate
     share: Floats
-    expected: Floats
+    m: Floats
 
     @staticmethod
-    def of(
-        study: Study, fitted: Sequence[Sequential], risks: Risks, errors: Sequence[Error], key: str
-    ) -> "Exposure":
-        binned = [_binned(study, fitted[ERRORS.index(it)], risks[it].size, key) for it in errors]
+    def of(nuisances: Nuisances, fit: Fit, key: str) -> "_Untreated":
+        sizes = fit.risks.effective_size
+        binned = [
+            _binned(nuisances, *each, key) for each in zip(fit.estimators, sizes, strict=True)
+        ]
         share, moment = np.stack(binned, axis=1)
-        # Each group needs only the bins that hold some of it.
+        # Each row needs only the bins that hold some of it.
         used = np.argsort(share == 0, kind="stable")[..., : np.count_nonzero(share, axis=-1).max()]
         share, moment = (np.take_along_axis(it, used, axis=-1) for it in (share, moment))
-        rates = Rates.stack([risks[error] for error in errors])
-        return Exposure(rates, share, divide(moment, share, otherwise=0.0))
+        return _Untreated(fit.risks, share, divide(moment, share, otherwise=0.0))
 
-    def widened(self, strengths: Floats) -> Rates:
-        """With a leading axis for the strengths."""
-        m = np.array([self.expected, 1 - self.expected])[:, None]
-        strength = strengths[:, None, None, None]
-        by_ratio, by_complement = m * (1 - 1 / strength), (1 - m) * (strength - 1)
+    def bounds(self, gammas: Floats) -> Estimate:
+        """Shape (gammas, errors, rows)."""
+        m, gamma = np.array([self.m, 1 - self.m])[:, None], gammas[:, None, None, None]
+        by_ratio, by_complement = m * (1 - 1 / gamma), (1 - m) * (gamma - 1)
         down, up = np.vecdot(self.share, np.minimum(by_ratio, by_complement))
         # Where a bound moves faster than m, it magnifies the sampling error of m.
-        slope = np.where(by_ratio < by_complement - _ROUNDING, 1 / strength - 1, strength - 1)
-        stretch = np.concatenate(np.maximum(1 + np.vecdot(self.share, slope), 1), axis=-1)
+        derivative = np.where(by_ratio < by_complement - _ROUNDING, 1 / gamma - 1, gamma - 1)
+        factor = np.concatenate(np.maximum(1 + np.vecdot(self.share, derivative), 1), axis=-1)
         return replace(
-            self.rates,
-            lower=np.clip(self.rates.lower - down, 0, 1),
-            upper=np.clip(self.rates.upper + up, 0, 1),
-            covariance=self.rates.covariance * stretch[..., None, :] * stretch[..., None],
-        )
-
-    def tipping_strength(self, verdict: Verdict, standard: Standard) -> float | None:
-        """The greatest strength up to which the verdict holds, to half a per cent."""
-        holds, tips = 1.0, STRONGEST
-        for _ in range(3):
-            strengths = holds * (tips / holds) ** _TENTHS
-            stands = is_sure(verdict, self.widened(strengths[1:]), standard)
-            if stands.all():
-                return None
-            holds, tips = strengths[stands.argmin() :][:2].tolist()
-        return round(holds, 2)
-
-    def curve(
-        self, groups: Sequence[str], reference: int, level: float
-    ) -> tuple[SensitivityPoint, ...]:
-        """For an exposure of both errors."""
-        least = self.widened(np.array(_CURVE)).limits(level).least_difference
-        return tuple(
-            SensitivityPoint(
-                strength,
-                group,
-                error,
-                float(each[index, reference]),
-                float(-each[reference, index]),
-            )
-            for strength, by_error in zip(_CURVE, least, strict=True)
-            for error, each in zip(ERRORS, by_error, strict=True)
-            for index, group in enumerate(groups)
-            if index != reference
+            self.risks,
+            lower=np.clip(self.risks.lower - down, 0, 1),
+            upper=np.clip(self.risks.upper + up, 0, 1),
+            covariance=self.risks.covariance * factor[..., None, :] * factor[..., None],
         )
 
 
-def _binned(study: Study, fitted: Sequential, sizes: Floats, key: str) -> Floats:
+def _binned(nuisances: Nuisances, estimator: Aipw, sizes: Floats, key: str) -> Floats:
     """Each bin's share of the population outside the arm, and that share times its risk."""
-    place = [step.key for step in fitted.weighting.steps].index(key)
-    weights, weight = fitted.weighting(study.batch)[place + 1], study.fits.weight
-    adverse = smoothed(fitted.expectations(study.batch)[place], sizes[:, None])
-    expected = 1 - adverse if fitted.weighting.outcome else adverse
-    outside = weights.arriving * (1 - weights.chance) * (weight / weight.sum())
-    bins = np.minimum(expected * _BINS, _BINS - 1).astype(int)
-    bins += _BINS * np.arange(study.groups)[:, None]
-    amounts = np.broadcast_arrays(outside, outside * expected)
-    by_bin = [totals(bins.ravel(), it.ravel(), _BINS * study.groups) for it in amounts]
+    place = [it.key for it in estimator.estimand.interventions].index(key)
+    batch, weight = nuisances.training, nuisances.fitter.weight
+    steps, rows = estimator.weights(batch), len(sizes)
+    adverse = plus_four(estimator.predictions(batch)[place], sizes[:, None])
+    m = 1 - adverse if estimator.estimand.outcome else adverse
+    outside = steps[place + 1].retained * (1 - steps[place + 1].propensity)
+    outside = outside * divide(weight, (weight * steps[0].weight).sum(), otherwise=0.0)
+    bins = np.minimum(m * _BINS, _BINS - 1).astype(int) + _BINS * np.arange(rows)[:, None]
+    amounts = np.broadcast_arrays(outside, outside * m)
+    by_bin = [totals(bins.ravel(), it.ravel(), _BINS * rows) for it in amounts]
     return np.reshape(by_bin, (2, -1, _BINS))
 
 
-def sensitivity(
-    study: Study,
-    fitted: Sequence[Sequential],
-    risks: Risks,
-    verdict: Verdict,
-    standard: Standard,
-    curve_against: int | None,
-) -> tuple[Sensitivity, ...]:
-    """`curve_against` is the reference group, where the curve and the benchmarks are wanted."""
-    question, found = study.question, []
-    causes: dict[Literal["outcome", "group"], str] = {"outcome": OUTCOME, "group": GROUP}
-    steps = {step.key: step for step in fitted[0].weighting.steps}
-    for cause, key in causes.items():
-        name = question.group if key == GROUP else question.outcome or "the outcome"
-        subject = f"A hidden cause of both {name} and {question.decision}"
-        if key not in steps:
-            found.append(
-                Sensitivity(cause, None, f"{subject} cannot change the verdict on a forecast.")
+@dataclass(frozen=True)
+class SensitivityModel:
+    comparisons: Comparisons
+    populations: Sequence[_Untreated]
+
+    def bounds(self, gammas: Floats) -> Risks:
+        """With a leading axis for the gammas."""
+        each = [population.bounds(gammas) for population in self.populations]
+        shape = each[0].lower.shape
+        filled = [
+            replace(
+                it,
+                **{
+                    name: np.broadcast_to(getattr(it, name), shape)
+                    for name in ("point", "effective_size", "degrees_of_freedom")
+                },
             )
-            continue
-        exposure = cache(partial(Exposure.of, study, fitted, risks, key=key))
-        strength = None
-        if verdict != "inconclusive":
-            strength = exposure(standard.errors).tipping_strength(verdict, standard)
-        if strength is not None:
-            said = f"would have to change the odds of {name} {strength:g}-fold to undo the verdict"
-        elif verdict == "inconclusive":
-            said = "could only add to the doubt"
-        else:
-            said = f"would not undo the verdict even if it changed the odds {STRONGEST:g}-fold"
-        entry = Sensitivity(cause, strength, f"{subject} {said}.")
-        if curve_against is not None:
-            curve = exposure(ERRORS).curve(study.dataset.groups, curve_against, standard.level)
-            entry = _beside(replace(entry, curve=curve), _measured_strengths(study, steps[key]))
+            for it in each
+        ]
+        return Risks.of(self.comparisons, filled)
+
+    def tipping_gamma(self, verdict: Verdict, standard: Standard) -> float | None:
+        """The greatest gamma up to which the verdict holds, to half a per cent."""
+        holds, tips = 1.0, LARGEST_GAMMA
+        judged = [ERRORS.index(error) for error in standard.errors]
+        for _ in range(3):
+            gammas = holds * (tips / holds) ** _TENTHS
+            risks = self.bounds(gammas[1:])
+            if verdict == "violated":
+                outside = surely_outside(risks.by_pair, standard, joint_level(risks, standard))
+                stands = outside[:, judged].any(axis=(1, 2))
+            else:
+                stands = surely_inside(risks.by_pair, standard)[:, judged].all(axis=(1, 2))
+            if stands.all():
+                return None
+            holds, tips = gammas[stands.argmin() :][:2].tolist()
+        return round(holds, 2)
+
+    def curve(self, level: float) -> tuple[SensitivityPoint, ...]:
+        low, high = difference_limits(self.bounds(np.array(_CURVE)).by_pair, level)
+        groups = self.comparisons.groups
+        return tuple(
+            SensitivityPoint(gamma, groups[group], error, low.item(g, e, p), high.item(g, e, p))
+            for g, gamma in enumerate(_CURVE)
+            for e, error in enumerate(ERRORS)
+            for p, group in enumerate(self.comparisons.others)
+        )
+
+
+def sensitivity(
+    nuisances: Nuisances, solution: Solution, verdict: Verdict, standard: Standard, explain: bool
+) -> tuple[Sensitivity, ...]:
+    """For a hidden cause of the outcome, and for one of the group. None without adjustment."""
+    if not solution.fits:
+        return ()
+    causes: dict[Literal["outcome", "group"], str] = {"outcome": OUTCOME, "group": GROUP}
+    interventions = {it.key: it for it in solution.fits[0].estimators[0].estimand.interventions}
+    found = []
+    for cause, key in causes.items():
+        entry = Sensitivity(cause, None, "")
+        if key in interventions and (explain or verdict != "inconclusive"):
+            populations = [_Untreated.of(nuisances, fit, key) for fit in solution.fits]
+            model = SensitivityModel(solution.risks.comparisons, populations)
+            if verdict != "inconclusive":
+                entry = replace(entry, strength=model.tipping_gamma(verdict, standard))
+            if explain:
+                measured = _measured_gammas(nuisances, interventions[key])
+                entry = replace(entry, curve=model.curve(standard.level), measured=measured)
         found.append(entry)
     return tuple(found)
 
 
-def _beside(entry: Sensitivity, measured: dict[str, float]) -> Sensitivity:
-    if entry.strength is None or not measured:
-        return replace(entry, measured=measured)
-    name = max(measured, key=measured.__getitem__)
-    versus = "is stronger than that" if measured[name] > entry.strength else "falls short of that"
-    said = f"The strongest measured one, {name}, {versus} at {measured[name]:.2f}-fold."
-    return replace(entry, measured=measured, statement=f"{entry.statement} {said}")
-
-
-def _measured_strengths(study: Study, step: Step) -> dict[str, float]:
+def _measured_gammas(nuisances: Nuisances, intervention: Intervention) -> dict[str, float]:
     """The factor by which each covariate changes the odds, for all but one person in twenty.
 
     The fits are smooth: the noise of cell means would pass for strength.
     """
-    covariates = [key for key in step.given if key not in (GROUP, OUTCOME)][:MOST_BENCHMARKS]
-    cases = study.fits.cases
-    columns = {key: cases.columns[key] for key in (*step.given, step.key)}
-    weighted = study.verification.factor(study.batch) if OUTCOME in columns else 1.0
-    cases = replace(cases, columns=columns).reweighted(study.fits.scale * weighted)
+    key, history, cases = intervention.key, intervention.history, nuisances.training.cases
+    covariates = [it for it in history if it not in (GROUP, OUTCOME)][:MOST_BENCHMARKS]
+    columns = {it: cases.columns[it] for it in (*history, key)}
+    weight = nuisances.measurement.fitting_weight(nuisances.training) if OUTCOME in columns else 1.0
+    cases = replace(cases, columns=columns).reweighted(nuisances.fitter.scale * weight)
     if not covariates or not cases.weight.any():
         return {}
-    fits = Fitter(merge([cases.take(cases.weight > 0)]), seed=study.fits.seed, counting=False)
-    value = fits.cases[step.key].astype(int)
+    fitter = Fitter(merge([cases.take(cases.weight > 0)]), nuisances.fitter.seed, counting=False)
+    value = fitter.cases[key].astype(int)
 
-    def log_odds(fitted: Probabilities) -> Floats:
-        chances = fitted(fits.cases, {})
-        own = np.clip(chances[value, np.arange(len(value))], 1e-3, 1 - 1e-3)
-        odds: Floats = np.log(own / (1 - own))
-        return odds
+    def log_odds(model: Probabilities) -> Floats:
+        own = np.clip(model(fitter.cases, {})[value, np.arange(len(value))], 1e-3, 1 - 1e-3)
+        return np.asarray(np.log(own / (1 - own)))
 
-    with_all = fits.probabilities(step.key, step.given)
-    full, strengths = log_odds(with_all), {}
+    with_all = fitter.probabilities(key, history)
+    full, gammas = log_odds(with_all), {}
     for covariate in track(covariates, "Weighing the covariates"):
-        others = [key for key in step.given if key != covariate]
-        change = np.abs(full - log_odds(fits.probabilities(step.key, others, like=with_all)))
-        most = np.quantile(change, 0.95, weights=fits.weight, method="inverted_cdf")
-        strengths[covariate] = float(np.exp(most))
-    return strengths
+        others = [it for it in history if it != covariate]
+        change = np.abs(full - log_odds(fitter.probabilities(key, others, like=with_all)))
+        most = np.quantile(change, 0.95, weights=fitter.weight, method="inverted_cdf")
+        gammas[covariate] = float(np.exp(most))
+    return gammas

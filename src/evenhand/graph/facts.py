@@ -25,31 +25,6 @@ class Facts:
         """Those of the group and the outcome whose intervention can change the decision."""
         return tuple(path[0] for path in (self.unmediated_path, self.diagnostic_path) if path)
 
-    def sentences(self) -> tuple[str, ...]:
-        group, outcome, decision = (
-            self.question.group,
-            self.question.outcome,
-            self.question.decision,
-        )
-        said = []
-        if not self.unmediated_path:
-            through = f" except through {outcome}" if self.mediated else ""
-            said.append(
-                f"In the graph, {group} does not influence {decision}{through}, "
-                "so the graph alone makes the gap exactly 0."
-            )
-        if not self.diagnostic_path:
-            said.append(
-                f"{decision} is a forecast: {outcome or 'the outcome'} does not influence it. "
-                "The principle is then causal demographic parity, and needs no outcome column."
-            )
-        if self.seen_is_causal:
-            said.append(
-                "Nothing confounds the comparison, so each risk equals the seen error rate: "
-                "the principle is plain classification parity."
-            )
-        return tuple(said)
-
 
 def read_facts(graph: Graph, question: Question) -> Facts:
     group, outcome, decision = question.group, question.outcome, question.decision

@@ -28,25 +28,6 @@ class Roles:
             arrows.append((effects[0], decision))
         return Graph((*self.confounders, group, *self.predictors), tuple(arrows))
 
-    def assumptions(self, question: Question) -> tuple[str, ...]:
-        group, outcome, decision = question.group, question.outcome, question.decision
-        diagnostic = self.evidence == "diagnostic"
-        confounders = f"{', '.join(self.confounders)} or " if self.confounders else ""
-        others = "Nothing else" if self.confounders else "Nothing"
-        said = [
-            f"{group} does not influence {confounders}who is in the table.",
-            f"{others} causes both {group} and {decision}.",
-        ]
-        if diagnostic:
-            predictors = "".join(f", {name}" for name in self.predictors)
-            named = f"{group}{predictors}{' and the confounders' * bool(confounders)}"
-            said.append(f"Only {named} may cause both {outcome} and {decision}.")
-        if diagnostic and (self.confounders or self.predictors):
-            said.append(f"{outcome} influences none of these.")
-        if not diagnostic and not self.confounders:
-            said.append("With no confounders, the result is plain demographic parity.")
-        return tuple(said)
-
     def _check(self, question: Question) -> None:
         if self.evidence not in ("diagnostic", "predictive"):
             raise OptionError(

@@ -1,16 +1,15 @@
 """Whether a table agrees with a graph: the independences that it implies, put to the test."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 import numpy as np
 
 from evenhand.arrays import one_thread
-from evenhand.errors import listed
-from evenhand.graph.graph import Arrow, Graph, written
+from evenhand.graph.graph import Arrow, Graph
 from evenhand.graph.implications import (
-    MAX_CHECKED_NODES,
     Separation,
     checkable,
     implications,
@@ -20,7 +19,7 @@ from evenhand.graph.implications import (
 from evenhand.graph_check.residuals import Shapes
 from evenhand.graph_check.statistics import Dependence, dependences
 from evenhand.progress import track
-from evenhand.schema.audit import GraphCheck, Independence
+from evenhand.schema.audit import Independence
 from evenhand.table import Cases, Layout, Table, load
 
 NEGLIGIBLE = 0.1
@@ -32,27 +31,38 @@ _USUAL_WIDTH = 3  # A fit on more columns than this counts as several.
 Batches = Mapping[tuple[str, tuple[str, ...], str], list[str]]
 
 
+@dataclass(frozen=True)
+class GraphTests:
+    independences: tuple[Independence, ...] = ()
+    missing_arrow: Arrow | None = None
+    """The likeliest, where some independence is rejected."""
+    unneeded_arrows: tuple[Arrow, ...] = ()
+    against_table: bool = True
+    among_selected: bool = False
+    without_column: tuple[str, ...] = ()
+    past_limit: tuple[str, ...] = ()
+    """These two are the measured nodes that were skipped."""
+    sample: float | None = None
+    """The people drawn, where the tests did not use all."""
+    failure: str | None = None
+    """The error that stopped the tests."""
+
+
 def check_graph(
-    graph: Graph,
-    table: Table,
-    *,
-    counts: str | None = None,
-    weights: str | None = None,
-    cluster: str | None = None,
-    level: float = 0.95,
-    seed: int = 0,
-) -> GraphCheck:
-    """Test the graph on the nodes that have a column, with a chance of 1 - level of false alarm."""
+    graph: Graph, table: Table, design: Layout, level: float = 0.95, seed: int = 0
+) -> GraphTests:
+    """Test the graph on the nodes that have a column, at a family-wise error rate of 1 - level.
+
+    Of `design`, only the counts, weights and cluster are read.
+    """
     nodes = checkable(graph, table.columns)
     implied, doubts = implications(graph, nodes), list(without_each_arrow(graph, nodes))
     found: dict[Separation, Dependence] = {}
-    notes = _skipped(graph, nodes, table.columns)
+    sample = None
     if questions := implied + doubts:
-        used = {node for it in questions for node in (it.first, it.second, *it.given)}
-        layout = Layout(
-            covariates=tuple(sorted(used)), counts=counts, weights=weights, cluster=cluster
-        )
-        dataset = load(table, layout, seed)
+        used = sorted({node for it in questions for node in (it.first, it.second, *it.given)})
+        amounts = {"counts": design.counts, "weights": design.weights, "cluster": design.cluster}
+        dataset = load(table, Layout(covariates=tuple(used), **amounts), seed)  # type: ignore[arg-type]
         batches = _batches(questions, dataset.cases)
         fits = sum(max(len(given) / _USUAL_WIDTH, 1) for _, given, _ in batches)
         most = int(np.clip(MAX_CASES_TIMES_FITS / fits, FEWEST_CASES, MAX_CASES))
@@ -60,26 +70,34 @@ def check_graph(
         with one_thread():
             found = _tested(cases, batches)
         if dataset.sample or len(dataset.cases) > most:
-            notes.append(f"The tests used a random {cases.people.sum():,.0f} of the people.")
+            sample = float(cases.people.sum())
     independences = _corrected(implied, found, level)
     refuted = [Separation(it.first, it.second, it.given) for it in independences if it.rejected]
-    missing = likeliest_arrow(graph, refuted) if refuted else None
     unneeded = (it for it in doubts if it in found and _is_negligible(found[it], level))
-    return GraphCheck(
-        " ".join([*_verdict(independences, missing), *notes]),
-        independences,
-        missing,
-        tuple((it.first, it.second) for it in unneeded),
+    return replace(
+        _skipping(graph, nodes, table.columns),
+        independences=independences,
+        missing_arrow=likeliest_arrow(graph, refuted) if refuted else None,
+        unneeded_arrows=tuple((it.first, it.second) for it in unneeded),
+        sample=sample,
     )
 
 
-def untested(graph: Graph) -> GraphCheck:
+def untested(graph: Graph) -> GraphTests:
     """What a table with a column for every measured node could test."""
     nodes = checkable(graph)
     independences = _corrected(implications(graph, nodes), {}, level=1)
-    among = " among the selected" if graph.selected else ""
-    said = f"The graph implies {_counted(len(independences))}{among} that a table can test."
-    return GraphCheck(" ".join([said, *_skipped(graph, nodes, graph.nodes)]), independences)
+    skipping = _skipping(graph, nodes, graph.nodes)
+    return replace(skipping, independences=independences, against_table=False)
+
+
+def _skipping(graph: Graph, nodes: Sequence[str], columns: Sequence[str]) -> GraphTests:
+    skipped = graph.measured.difference(nodes)
+    return GraphTests(
+        among_selected=bool(graph.selected),
+        without_column=tuple(sorted(skipped.difference(columns))),
+        past_limit=tuple(sorted(skipped.intersection(columns))),
+    )
 
 
 def _corrected(
@@ -144,38 +162,5 @@ def _tested(cases: Cases, batches: Batches) -> dict[Separation, Dependence]:
 
 
 def _is_negligible(dependence: Dependence, level: float) -> bool:
-    by_chance = -NormalDist().inv_cdf((1 - level) / (2 * dependence.comparisons))
-    return dependence.largest < NEGLIGIBLE and dependence.strength < by_chance
-
-
-def _verdict(independences: Sequence[Independence], missing: Arrow | None) -> Iterator[str]:
-    tested = sum(it.p_value is not None for it in independences)
-    if not independences:
-        yield "The graph implies no independence among these columns, so they cannot test it."
-    elif missing:
-        rejected = sum(it.rejected for it in independences)
-        yield (
-            f"The data contradict the graph: they reject {rejected:,} "
-            f"of {_counted(tested)} tested. The likeliest missing arrow is "
-            f"{' -> '.join(map(written, missing))}, though a hidden common cause can look the same."
-        )
-    elif tested:
-        yield (
-            f"The data do not contradict the graph, on {_counted(tested)} tested. "
-            "That does not prove it: other graphs may fit too."
-        )
-    if left := len(independences) - tested:
-        yield f"Too few rows, or a column that the given ones fix, left {_counted(left)} untested."
-
-
-def _counted(count: int) -> str:
-    return f"{count:,} independences" if count > 1 else f"{count or 'no'} independence"
-
-
-def _skipped(graph: Graph, nodes: Sequence[str], columns: Sequence[str]) -> list[str]:
-    skipped = graph.measured.difference(nodes)
-    reasons = {
-        "for want of a column": skipped.difference(columns),
-        f"past the limit of {MAX_CHECKED_NODES} nodes": skipped.intersection(columns),
-    }
-    return [f"Skipped {why}: {listed(sorted(names))}." for why, names in reasons.items() if names]
+    critical = -NormalDist().inv_cdf((1 - level) / (2 * dependence.comparisons))
+    return dependence.largest < NEGLIGIBLE and dependence.strength < critical

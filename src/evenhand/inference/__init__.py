@@ -1,1 +1,1 @@
-"""Estimates with their uncertainty, verdicts, and the findings of an audit."""
+"""From influence values to variances, intervals and verdicts. Tables and models both come here."""

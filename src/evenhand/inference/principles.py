@@ -1,11 +1,13 @@
 """The five principles of the paper, as far as they turn on paths."""
 
-from collections.abc import Collection, Mapping
-from typing import NamedTuple
+from collections.abc import Collection, Iterator
+from typing import Literal, NamedTuple
 
 from evenhand.errors import OptionError
 from evenhand.graph.facts import Facts, arrows_between
 from evenhand.graph.graph import Arrow, Graph, Question
+from evenhand.inference import findings as f
+from evenhand.inference.findings import Finding
 from evenhand.schema.audit import Verdict
 
 PRINCIPLES = (
@@ -16,18 +18,18 @@ PRINCIPLES = (
     "causal_equal_protection",
 )
 
+# By whether some path avoids the outcome, whether some path passes it, and the verdict.
+_PAPER_CASES: dict[tuple[bool, bool, Verdict], Literal["a", "b", "c", "d"]] = {
+    (True, False, "violated"): "a",
+    (False, True, "satisfied"): "b",
+    (True, True, "violated"): "c",
+    (True, True, "satisfied"): "d",
+}
+
 
 class Ruling(NamedTuple):
     verdict: Verdict
-    reason: str
-
-
-def tabulate_rulings(rulings: Mapping[str, Ruling]) -> tuple[dict[str, Verdict], dict[str, str]]:
-    """The fields `principles` and `principle_reasons`, in the paper's order."""
-    return (
-        {name: rulings[name].verdict for name in PRINCIPLES},
-        {name: rulings[name].reason for name in PRINCIPLES},
-    )
+    reason: Finding
 
 
 def path_specific_fairness(
@@ -40,33 +42,36 @@ def path_specific_fairness(
             raise OptionError(f"`objectionable` names {tail} -> {head}, which is not in the graph.")
     used = arrows_between(graph.dag, group, decision)
     if not used:
-        return Ruling("satisfied", f"No path leads from {group} to {decision}.")
+        return Ruling("satisfied", f.NoPath(question, "exists"))
     if objectionable is None:
-        return Ruling("inconclusive", "Say which arrows are objectionable, if any.")
+        return Ruling("inconclusive", f.Undecidable("no objectionable arrows"))
     for tail, head in objectionable:
         if (tail, head) in used:
-            path = [*(graph.path(group, tail) or ()), *(graph.path(head, decision) or ())]
-            return Ruling(
-                "violated", f"{' -> '.join(path)} uses the objectionable {tail} -> {head}."
-            )
-    return Ruling("satisfied", f"No path from {group} to {decision} uses an objectionable arrow.")
+            path = (*(graph.path(group, tail) or ()), *(graph.path(head, decision) or ()))
+            return Ruling("violated", f.PathFound(path, objectionable=(tail, head)))
+    return Ruling("satisfied", f.NoPath(question, "is objectionable"))
 
 
 def diagnostic_fairness(facts: Facts) -> Ruling:
-    group, decision = facts.question.group, facts.question.decision
-    outcome = facts.question.outcome or "the outcome"
     if facts.unmediated_path:
-        return Ruling("violated", f"{' -> '.join(facts.unmediated_path)} does not pass {outcome}.")
-    if facts.mediated:
-        return Ruling("satisfied", f"Every path from {group} to {decision} passes {outcome}.")
-    return Ruling("satisfied", f"No path leads from {group} to {decision}.")
+        return Ruling("violated", f.PathFound(tuple(facts.unmediated_path), facts.question.outcome))
+    that: Literal["avoids the outcome", "exists"] = (
+        "avoids the outcome" if facts.mediated else "exists"
+    )
+    return Ruling("satisfied", f.NoPath(facts.question, that))
 
 
-def paper_case(facts: Facts, verdict: Verdict) -> str | None:
+def paper_case(facts: Facts, verdict: Verdict) -> Finding | None:
     """The case of the paper's section 5.2, given the verdict on causal equal protection."""
-    return {
-        (True, False, "violated"): "(a) All influence bypasses the outcome, and is uneven.",
-        (False, True, "satisfied"): "(b) All influence runs through the outcome.",
-        (True, True, "violated"): "(c) Some influence bypasses the outcome, and is uneven.",
-        (True, True, "satisfied"): "(d) Some influence bypasses the outcome, but evens out.",
-    }.get((facts.unmediated_path is not None, facts.mediated, verdict))
+    letter = _PAPER_CASES.get((facts.unmediated_path is not None, facts.mediated, verdict))
+    return f.PaperCase(letter) if letter else None
+
+
+def consequences(facts: Facts) -> Iterator[Finding]:
+    """What follows from the graph alone."""
+    if not facts.unmediated_path:
+        yield f.GapIsZero(facts.question, facts.mediated)
+    if not facts.diagnostic_path:
+        yield f.IsForecast(facts.question)
+    if facts.seen_is_causal:
+        yield f.SeenIsCausal()

@@ -1,4 +1,4 @@
-"""From rates to the rows of an audit. Tables and models both come through here."""
+"""From estimates to the rows of an audit. Tables and models both come through here."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -6,58 +6,46 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evenhand.arrays import Floats
-from evenhand.condition import match_label
-from evenhand.inference.influence import Estimate
-from evenhand.inference.rates import Rates, quantile
-from evenhand.inference.verdict import Risks
-from evenhand.schema.audit import ERRORS, Error, Gap, Interval, Risk
+from evenhand.arrays import Floats, divide
+from evenhand.inference.contrasts import DIFFERENCE, Risks, difference_limits, p_values
+from evenhand.inference.estimate import critical_value
+from evenhand.inference.influence import Statistic
+from evenhand.inference.verdict import Judgement
+from evenhand.schema.audit import ERRORS, Gap, Interval, Risk
 
 
 @dataclass(frozen=True)
-class Piece:
-    """One part or channel of every group's gap, NaN where it cannot be known."""
+class Component:
+    """One part or channel of every group's gap, shape (groups,). NaN where it cannot be known."""
 
     value: Floats
     margin: Floats
     """Half the width of its interval."""
 
     @staticmethod
-    def of(estimate: Estimate, level: float, freedom: Floats | float = np.inf) -> "Piece":
-        multiple = quantile(level, np.broadcast_to(freedom, estimate.value.shape))
-        return Piece(estimate.value, multiple * estimate.standard_error())
+    def of(
+        statistic: Statistic, level: float, degrees_of_freedom: Floats | float = np.inf
+    ) -> "Component":
+        t = critical_value(level, np.broadcast_to(degrees_of_freedom, statistic.value.shape))
+        return Component(statistic.value, t * statistic.standard_error())
 
-    def widened(self, slack: Floats) -> "Piece":
-        """A slack of NaN makes the piece unknown."""
-        return Piece(np.where(np.isnan(slack), np.nan, self.value), self.margin + slack)
-
-    def __neg__(self) -> "Piece":
-        return Piece(-self.value, self.margin)
+    def widened(self, bias_bound: Floats) -> "Component":
+        """A bound of NaN makes the component unknown."""
+        value = np.where(np.isnan(bias_bound), np.nan, self.value)
+        return Component(value, self.margin + bias_bound)
 
 
-Pieces = Mapping[Error, Mapping[str, Piece]]
+Decomposition = Sequence[Mapping[str, Component]]
+"""The components of the gap in P(adverse) by name, under do(innocent) and then do(guilty)."""
 
 
 def number(value: float) -> float | None:
     return float(value) + 0.0 if math.isfinite(value) else None
 
 
-def by_error(if_innocent: Rates, if_guilty: Rates) -> Risks:
-    """The two errors, from the chances of the adverse decision under each outcome."""
-    return {ERRORS[0]: if_innocent, ERRORS[1]: if_guilty.complement()}
-
-
-def pieces_by_error(if_innocent: Mapping[str, Piece], if_guilty: Mapping[str, Piece]) -> Pieces:
-    return {ERRORS[0]: if_innocent, ERRORS[1]: {name: -piece for name, piece in if_guilty.items()}}
-
-
-def find_group(label: object, groups: Sequence[str]) -> int:
-    return groups.index(match_label(label, groups))
-
-
 def split_seen_gap(
-    risk: Estimate, among_actual: Estimate, seen: Estimate, reference: int
-) -> dict[str, Estimate]:
+    risk: Statistic, among_actual: Statistic, seen: Statistic, reference: int
+) -> dict[str, Statistic]:
     """The three parts of a seen gap. `among_actual` is P(C=1 | do(a), Y=y)."""
     return {
         "unmediated": risk.gap(reference),
@@ -67,83 +55,123 @@ def split_seen_gap(
 
 
 def risk_rows(
-    groups: Sequence[str],
-    risks: Risks | None,
-    seen: Risks,
-    level: float,
-    bounded: bool = False,
-    readings: Sequence[Risks] = (),
-) -> tuple[Risk, ...]:
-    """`risks` is None without a causal assumption. The intervals cover other `readings` too."""
-    rows = []
-    for error in ERRORS:
-        observed, rates = seen[error], (risks or seen)[error]
-        seen_limits = observed.limits(level)
-        limits = [each.limits(level) for each in (rates, *(it[error] for it in readings))]
-        for index, group in enumerate(groups):
-            row = Risk(group, error, None, None, None, number(observed.point[index]))
-            if row.observed is not None:
-                low, high = number(seen_limits.low[index]), number(seen_limits.high[index])
-                row = replace(row, observed_low=low, observed_high=high)
-            if risks:
-                row = replace(
-                    row,
-                    estimate=number(rates.point[index]),
-                    low=number(min(each.low[index] for each in limits)),
-                    high=number(max(each.high[index] for each in limits)),
-                    effective_size=number(rates.size[index]),
-                    unsupported=None
-                    if bounded
-                    else number(rates.upper[index] - rates.lower[index]),
-                )
-            rows.append(row)
-    return tuple(rows)
-
-
-def gap_rows(
-    groups: Sequence[str],
-    reference: int,
     risks: Risks | None,
     seen: Risks,
     level: float,
     *,
+    identified: bool = True,
+    readings: Sequence[Risks] = (),
+) -> tuple[Risk, ...]:
+    """`risks` is None without a causal assumption. The intervals cover other `readings` too."""
+    groups, observed = seen.comparisons.groups, seen.by_group
+    known = np.where(np.isnan(observed.point), np.nan, 1.0)
+    columns = {
+        "observed": observed.point,
+        "observed_low": known * observed.limits(level).low,
+        "observed_high": known * observed.limits(level).high,
+    }
+    columns |= dict.fromkeys(["estimate", "low", "high"], known * np.nan)
+    if risks:
+        own, limits = risks.by_group, [it.by_group.limits(level) for it in (risks, *readings)]
+        columns |= {
+            "estimate": own.point,
+            "low": np.min([each.low for each in limits], axis=0),
+            "high": np.max([each.high for each in limits], axis=0),
+            "effective_size": own.effective_size,
+            "unsupported": (own.upper - own.lower) * (1 if identified else np.nan),
+            "standard_error": own.standard_error(np.eye(len(groups))) + 0 * own.point,
+        }
+    return tuple(
+        Risk(group, error, **{name: number(it[e, g]) for name, it in columns.items()})
+        for e, error in enumerate(ERRORS)
+        for g, group in enumerate(groups)
+    )
+
+
+def gap_rows(
+    risks: Risks | None,
+    judgement: Judgement | None,
+    level: float,
+    *,
+    seen: Risks | None = None,
     equal: bool = False,
     readings: Sequence[Risks] = (),
-    parts: Pieces | None = None,
-    channels: Pieces | None = None,
 ) -> tuple[Gap, ...]:
-    """`equal` says that the graph alone makes every gap 0."""
-    rows = []
-    for error in ERRORS:
-        rates = (risks or seen)[error]
-        limits = (each.limits(level) for each in (rates, *(it[error] for it in readings)))
-        least = np.min([each.least_difference for each in limits], axis=0)
-        for index, group in enumerate(groups):
-            if index == reference:
-                continue
-            gap = rates.point[index] - rates.point[reference]
-            values = (
-                (0, 0, 0) if equal else (gap, least[index, reference], -least[reference, index])
-            )
-            estimate, low, high = map(number, values) if risks else (None, None, None)
-            observed = number(seen[error].point[index] - seen[error].point[reference])
-            split = _at(index, parts[error] if parts else None)
-            if split[1] and split[1]["unmediated"] and low is not None and high is not None:
-                split[1]["unmediated"] = (low, high)
-            routes = _at(index, channels[error] if channels else None)
-            pair = (group, groups[reference])
-            rows.append(Gap(*pair, error, estimate, low, high, observed, *split, *routes))
+    """Each group against the reference. `equal` says that the graph alone makes every gap 0."""
+    either = risks or seen
+    assert either is not None
+    comparisons, unknown = either.comparisons, np.full(either.by_pair.point.shape[:-1], np.nan)
+    columns = dict.fromkeys(["estimate", "low", "high"], unknown)
+    if seen:
+        columns["observed"] = seen.by_pair.point @ DIFFERENCE
+    if risks:
+        columns |= _gap_columns(risks, readings, level)
+    if risks and equal:
+        zero = np.zeros_like(unknown)
+        columns |= dict.fromkeys(["estimate", "low", "high", "standard_error"], zero)
+        columns |= {"p_value": unknown, "ratio": zero + 1}
+    reference, rows = comparisons.groups[comparisons.reference], []
+    for e, error in enumerate(ERRORS):
+        for p, group in enumerate(comparisons.groups[index] for index in comparisons.others):
+            numbers = {name: number(it[e, p]) for name, it in columns.items()}
+            row = Gap(group, reference, error, **numbers)  # type: ignore[arg-type]
+            if judgement:
+                pair = judgement.on(group, reference, error)
+                row = replace(row, verdict=pair.verdict, shown=pair.shown and not equal)
+            rows.append(row)
     return tuple(rows)
 
 
-def _at(
-    index: int, pieces: Mapping[str, Piece] | None
-) -> tuple[dict[str, float | None] | None, dict[str, Interval | None] | None]:
-    if pieces is None:
-        return None, None
-    values = {name: number(piece.value[index]) for name, piece in pieces.items()}
-    intervals: dict[str, Interval | None] = {}
-    for name, value in values.items():
-        margin = min(float(pieces[name].margin[index]), 2.0)
-        intervals[name] = None if value is None else (value - margin, value + margin)
-    return values, intervals
+def _gap_columns(risks: Risks, readings: Sequence[Risks], level: float) -> dict[str, Floats]:
+    own, each = risks.by_pair, [it.by_pair for it in (risks, *readings)]
+    lows, highs = zip(*(difference_limits(it, level) for it in each), strict=True)
+    gap, low, high = own.point @ DIFFERENCE, np.min(lows, axis=0), np.max(highs, axis=0)
+    p_value = np.max([p_values(it, level) for it in each], axis=0)
+    # Readings on opposite sides of 0 leave the sign open, however sure each of them is.
+    p_value[(np.max(lows, axis=0) > 0) & (np.min(highs, axis=0) < 0)] = 1
+    p_value[np.isinf(own.effective_size).all(axis=-1)] = np.nan
+    return {
+        "estimate": gap,
+        "low": low,
+        "high": high,
+        "standard_error": own.standard_error(DIFFERENCE) + 0 * gap,
+        "p_value": p_value,
+        "ratio": divide(own.point[..., 0], own.point[..., 1]),
+        "risk": own.point[..., 0],
+        "reference_risk": own.point[..., 1],
+    }
+
+
+def decomposed(
+    gaps: Sequence[Gap], groups: Sequence[str], field: str, decomposition: Decomposition
+) -> tuple[Gap, ...]:
+    """The gaps with `parts`, `channels` or `inputs` filled in, and their intervals.
+
+    One quantity has one interval, so a component that is the whole gap takes the gap's.
+    """
+    rows, places = [], {group: place for place, group in enumerate(groups)}
+    for gap in gaps:
+        outcome, place = ERRORS.index(gap.error), places[gap.group]
+        values: dict[str, float | None] = {}
+        intervals: dict[str, Interval | None] = {}
+        for name, component in decomposition[outcome].items():
+            # A false negative is the complement of the adverse decision.
+            value = values[name] = number((-1) ** outcome * component.value[place])
+            margin = min(float(component.margin[place]), 2.0)
+            intervals[name] = None if value is None else (value - margin, value + margin)
+        if (
+            (whole := _whole_gap(values, intervals))
+            and gap.low is not None
+            and gap.high is not None
+        ):
+            intervals[whole] = (gap.low, gap.high)
+        rows.append(replace(gap, **{field: values, f"{field}_intervals": intervals}))  # type: ignore[arg-type]
+    return tuple(rows)
+
+
+def _whole_gap(
+    values: Mapping[str, float | None], intervals: Mapping[str, Interval | None]
+) -> str | None:
+    """The unmediated part."""
+    whole = "unmediated" if "unmediated" in values else None
+    return whole if whole and values[whole] is not None else None

@@ -1,72 +1,102 @@
-"""The three-valued verdict: an equivalence test over all pairs of groups."""
+"""The three-valued verdict: an equivalence test for each pair of groups.
+
+`violated` needs one pair surely outside the tolerance, so its intervals are widened by Bonferroni's
+rule. `satisfied` needs every pair inside it, which is an intersection-union test (Berger 1982) and
+needs no widening.
+"""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from itertools import combinations
+from typing import TypeVar
 
 import numpy as np
 
 from evenhand.arrays import Bools, Floats
-from evenhand.inference.rates import Rates
+from evenhand.inference import findings as f
+from evenhand.inference.contrasts import Risks, difference_limits
+from evenhand.inference.estimate import Estimate
+from evenhand.inference.findings import Finding
 from evenhand.schema.audit import ERRORS, Error, Pair, Standard, Verdict
 
 LEAST_EFFECTIVE_SIZE = 30
-NEGLIGIBLE_RATE = 0.001
-_MORE_PEOPLE = np.array([1.5, 2, 3, 5, 10, 20, 50, 100, 1000])
+"""A convention: no risk passes on fewer, since its variance is then a guess."""
+NEGLIGIBLE_RISK = 0.001
+"""A convention: the ratio of two risks that are both surely below this is not judged."""
+NOTABLE_LACK_OF_OVERLAP = 0.005
+"""A tenth of the default tolerance."""
+_GROWTH = np.array([1.5, 2, 3, 5, 10, 20, 50, 100, 1000])
+_ROUNDING = 1e-9
+_INSIDE = f.Inside()
 
-Risks = Mapping[Error, Rates]
+
+@dataclass(frozen=True)
+class PairVerdict:
+    """`group` is the one with the higher risk, and the interval is that of the difference."""
+
+    group: str
+    other: str
+    error: Error
+    verdict: Verdict
+    reason: Finding
+    low: float
+    high: float
+    shown: bool
+
+
+AnyPair = TypeVar("AnyPair", PairVerdict, Pair)
 
 
 @dataclass(frozen=True)
 class Judgement:
     verdict: Verdict
-    reason: str
+    reason: Finding
     verdicts: dict[Error, Verdict]
-    pairs: tuple[Pair, ...]
+    pairs: tuple[PairVerdict, ...]
     standard: Standard
     reference: str | None
 
     @staticmethod
-    def of(pairs: Sequence[Pair], standard: Standard, reference: str | None = None) -> "Judgement":
+    def of(pairs: Sequence[PairVerdict], standard: Standard, reference: str | None) -> "Judgement":
         """The verdicts that follow from those on the pairs."""
         verdicts = {
             error: overall(p.verdict for p in pairs if p.error == error) for error in ERRORS
         }
         verdict = overall(verdicts[error] for error in standard.errors)
-        if verdict == "satisfied":
-            reason = "For every pair of groups, the whole interval lies inside the tolerance."
-        else:
+        reason: Finding = f.AllInside(all_pairs=standard.compare == "pairs")
+        if verdict != "satisfied":
             worst = deciding_pair(pairs, verdict, standard, reference)
-            error = worst.error.replace("_", "-")
-            reason = f"The {error} risk of {worst.group} against {worst.other}: {worst.reason}."
+            reason = f.DecidingPair(worst.group, worst.other, worst.error, worst.reason)
         return Judgement(verdict, reason, verdicts, tuple(pairs), standard, reference)
 
-    def doubting(self, why: str, upheld: Callable[[Pair], bool] = lambda _: False) -> "Judgement":
+    def doubting(
+        self, doubt: Finding, upheld: Callable[[PairVerdict], bool] = lambda _: False
+    ) -> "Judgement":
         """The judgement in which every pair that is not `upheld` is inconclusive."""
         pairs = tuple(
             pair
             if pair.verdict == "inconclusive" or upheld(pair)
-            else replace(pair, verdict="inconclusive", reason=why)
+            else replace(pair, verdict="inconclusive", reason=doubt)
             for pair in self.pairs
         )
         if pairs == self.pairs:
             return self
         doubted = Judgement.of(pairs, self.standard, self.reference)
-        if doubted.verdict == self.verdict:
-            return (
-                doubted if doubted.verdict == "violated" else replace(doubted, reason=self.reason)
-            )
-        return replace(doubted, reason=f"It would be {self.verdict}, but {why}.")
+        if doubted.verdict != self.verdict:
+            return replace(doubted, reason=f.Withheld(self.verdict, doubt))
+        return doubted if doubted.verdict == "violated" else replace(doubted, reason=self.reason)
 
-    def agrees_on(self, pair: Pair) -> bool:
-        """Whether this judgement gives these two groups the same verdict for the same error."""
-        return self._by_pair[frozenset((pair.group, pair.other)), pair.error] == pair.verdict
+    def on(self, group: str, other: str, error: Error) -> PairVerdict:
+        """The verdict on two groups, in either order."""
+        return self._by_pair[frozenset((group, other)), error]
+
+    def agrees_on(self, pair: PairVerdict) -> bool:
+        return self.on(pair.group, pair.other, pair.error).verdict == pair.verdict
 
     @cached_property
-    def _by_pair(self) -> dict[tuple[frozenset[str], Error], Verdict]:
-        return {(frozenset((p.group, p.other)), p.error): p.verdict for p in self.pairs}
+    def _by_pair(self) -> dict[tuple[frozenset[str], Error], PairVerdict]:
+        return {(frozenset((p.group, p.other)), p.error): p for p in self.pairs}
 
 
 def overall(verdicts: Iterable[Verdict]) -> Verdict:
@@ -77,8 +107,8 @@ def overall(verdicts: Iterable[Verdict]) -> Verdict:
 
 
 def deciding_pair(
-    pairs: Sequence[Pair], verdict: Verdict, standard: Standard, reference: str | None = None
-) -> Pair:
+    pairs: Sequence[AnyPair], verdict: Verdict, standard: Standard, reference: str | None = None
+) -> AnyPair:
     """The surest violation, one with the reference first; or else the widest doubt."""
     violated = verdict == "violated"
     return max(
@@ -91,104 +121,93 @@ def deciding_pair(
     )
 
 
+def joint_level(risks: Risks, standard: Standard, family: float = 1) -> float:
+    """Bonferroni's level for all the pairs and errors judged, in each of `family` estimands."""
+    tests = len(risks.comparisons.pairs) * len(standard.errors) * family
+    return 1 - (1 - standard.level) / tests
+
+
 def judge(
-    groups: Sequence[str], risks: Risks, standard: Standard, reference: int = 0, doubt: str = ""
+    risks: Risks, standard: Standard, *, identified: bool = True, level: float | None = None
 ) -> Judgement:
-    """Judge every pair. `doubt` says why the risks are only bounded, if that is not overlap.
-
-    The reference has no bearing on any verdict, only on which pair the reason names.
-    """
-    pairs = list(_pairs(groups, Rates.stack([risks[error] for error in ERRORS]), standard, doubt))
-    return Judgement.of(pairs, standard, groups[reference])
-
-
-def is_sure(verdict: Verdict, judged: Rates, standard: Standard) -> Bools:
-    """Whether `violated`, or `satisfied`, holds overall for some errors' stacked rates.
-
-    Axes before that of the errors are kept.
-    """
-    if verdict == "violated":
-        return np.asarray(_surely_outside(judged, standard).any(axis=(-3, -2, -1)))
-    return np.asarray(_surely_inside(judged, standard).all(axis=(-3, -2, -1)))
+    """Judge every pair. `level` is the joint one, by default Bonferroni's for these risks alone."""
+    level = joint_level(risks, standard) if level is None else level
+    comparisons = risks.comparisons
+    pairs = list(_pair_verdicts(risks, standard, level, identified))
+    return Judgement.of(pairs, standard, comparisons.groups[comparisons.reference])
 
 
-def widened_level(groups: int, standard: Standard) -> float:
-    """Bonferroni's level for all pairs of groups and all errors judged."""
-    return 1 - (1 - standard.level) / (groups * (groups - 1) / 2 * len(standard.errors))
-
-
-def _surely_outside(rates: Rates, standard: Standard) -> Bools:
-    """Which pairs are outside the tolerance, at a level that allows for their number."""
-    count = rates.point.shape[-1]
-    wide = rates.limits(widened_level(count, standard))
+def surely_outside(by_pair: Estimate, standard: Standard, level: float) -> Bools:
+    """For risks of shape (..., 2): whether the difference or a ratio is beyond its tolerance."""
+    wide = by_pair.limits(level)
     outside = wide.least_difference > standard.tolerance
     if standard.ratio_tolerance is not None:
         for side in (wide, wide.complement()):
             outside |= side.least_ratio > standard.ratio_tolerance
-    return (outside | outside.mT) & ~np.eye(count, dtype=bool)
+    return outside[..., 0, 1] | outside[..., 1, 0]
 
 
-def _surely_inside(rates: Rates, standard: Standard) -> Bools:
-    """Which pairs are inside the tolerance. A group and itself always are."""
-    plain = rates.limits(standard.level)
+def surely_inside(by_pair: Estimate, standard: Standard) -> Bools:
+    """For risks of shape (..., 2): whether the difference and the ratios are all within it."""
+    plain = by_pair.limits(standard.level)
     inside = plain.least_difference >= -standard.tolerance
     if standard.ratio_tolerance is not None:
         for side in (plain, plain.complement()):
-            negligible = side.high < NEGLIGIBLE_RATE
-            waived = negligible[..., None] & negligible[..., None, :]
+            waived = side.high.max(axis=-1)[..., None, None] < NEGLIGIBLE_RISK
             inside &= (side.least_ratio >= 1 / standard.ratio_tolerance) | waived
-    inside &= rates.size[..., None, :] >= LEAST_EFFECTIVE_SIZE
-    return inside & inside.mT | np.eye(rates.point.shape[-1], dtype=bool)
+    enough = (by_pair.effective_size >= LEAST_EFFECTIVE_SIZE).all(axis=-1)
+    return np.asarray(inside[..., 0, 1] & inside[..., 1, 0] & enough)
 
 
-def _pairs(groups: Sequence[str], both: Rates, standard: Standard, doubt: str) -> Iterable[Pair]:
-    violated, satisfied = _surely_outside(both, standard), _surely_inside(both, standard)
-    needed = cache(lambda: _people_factor(both, standard).tolist())
-    wide = both.limits(widened_level(len(groups), standard))
-    least = np.where(violated, wide.least_difference, both.limits(standard.level).least_difference)
+def _pair_verdicts(
+    risks: Risks, standard: Standard, level: float, identified: bool
+) -> Iterator[PairVerdict]:
+    by_pair, groups = risks.by_pair, risks.comparisons.groups
+    violated, satisfied = surely_outside(by_pair, standard, level), surely_inside(by_pair, standard)
+    wide, plain = difference_limits(by_pair, level), difference_limits(by_pair, standard.level)
+    shown = (wide[0] > _ROUNDING) | (wide[1] < -_ROUNDING)
+    lows, highs = np.where(violated, wide, plain).tolist()
+    middle, width = (by_pair.lower + by_pair.upper).tolist(), by_pair.upper - by_pair.lower
+    growth = cache(lambda: _growth_to_settle(by_pair, standard, level))
     verdict: Verdict
     for e, error in enumerate(ERRORS):
-        slack, size = (both.upper - both.lower)[e].tolist(), both.size[e].tolist()
-        highest_first = np.argsort(-(both.lower + both.upper)[e], kind="stable").tolist()
-        for a, b in combinations(highest_first, 2):
-            low, high = least.item(e, a, b), -least.item(e, b, a)
-            if violated[e, a, b]:
-                verdict, reason = "violated", _violation(low, wide.least_ratio[e, a, b], standard)
-            elif satisfied[e, a, b]:
-                verdict, reason = "satisfied", "inside the tolerance"
+        for p, pair in enumerate(risks.comparisons.pairs.tolist()):
+            a, b = sorted((0, 1), key=lambda side: (-middle[e][p][side], pair[side]))
+            low, high = (-highs[e][p], -lows[e][p]) if a else (lows[e][p], highs[e][p])
+            if violated[e, p]:
+                least_ratio = by_pair.limits(level).least_ratio[e, p, a, b]
+                verdict, reason = "violated", _violation(low, least_ratio, standard)
+            elif satisfied[e, p]:
+                verdict, reason = "satisfied", _INSIDE
             else:
-                vague = a if slack[a] >= slack[b] else b
-                reason = _doubt(groups[vague], slack[vague], size[vague], needed()[e][a][b], doubt)
-                verdict = "inconclusive"
-            yield Pair(groups[a], groups[b], error, verdict, reason, low, high)
+                vague = a if width[e, p, a] >= width[e, p, b] else b
+                size = by_pair.effective_size[e, p, vague]
+                facts = groups[pair[vague]], width[e, p, vague], size, growth()[e, p]
+                verdict, reason = "inconclusive", _obstacle(*facts, identified)
+            names = groups[pair[a]], groups[pair[b]]
+            yield PairVerdict(*names, error, verdict, reason, low, high, bool(shown[e, p]))
 
 
-def _people_factor(rates: Rates, standard: Standard) -> Floats:
+def _growth_to_settle(by_pair: Estimate, standard: Standard, level: float) -> Floats:
     """By what factor the sample would have to grow to settle each pair, if the estimates stood."""
-    grown = rates.with_more_people(_MORE_PEOPLE[:, None])
-    settled = _surely_outside(grown, standard) | _surely_inside(grown, standard)
-    return np.where(settled.any(axis=0), _MORE_PEOPLE[settled.argmax(axis=0)], np.inf)
+    grown = by_pair.with_more_people(_GROWTH[:, None, None])
+    settled = surely_outside(grown, standard, level) | surely_inside(grown, standard)
+    return np.where(settled.any(axis=0), _GROWTH[settled.argmax(axis=0)], np.inf)
 
 
-def _violation(least_difference: float, least_ratio: float, standard: Standard) -> str:
+def _violation(least_difference: float, least_ratio: float, standard: Standard) -> Finding:
     if least_difference > standard.tolerance:
-        return "the difference is surely beyond the tolerance"
+        return f.DifferenceExceeded()
     bar = standard.ratio_tolerance or 1.0
-    what = "the risks" if least_ratio > bar else "the chances of a right decision"
-    return f"the ratio of {what} is surely above {bar:g}"
+    return f.RatioExceeded("risk" if least_ratio > bar else "complement", bar)
 
 
-def _doubt(group: str, slack: float, size: float, factor: float, doubt: str) -> str:
-    """Why a pair is open, given its vaguer group and the growth that would settle it."""
-    if doubt and math.isinf(factor):
-        return doubt
+def _obstacle(group: str, width: float, size: float, growth: float, identified: bool) -> Finding:
+    """Why a pair is open, given the group with the wider identified set."""
+    if not identified and math.isinf(growth):
+        return f.NotIdentified()
     if size == 0:
-        return f"not estimable, since the data hold nobody in {group} who could suffer it"
-    if math.isfinite(factor):
-        return f"too few people; about {factor:g} times as many would settle it"
-    if slack > 0.005:
-        return (
-            f"no overlap, since for {slack:.1%} of the population the data hold "
-            f"no comparable person in {group}"
-        )
-    return "the gap lies so near the edge of the tolerance that no sample is likely to settle it"
+        return f.NobodyAtRisk(group)
+    if math.isfinite(growth):
+        return f.TooFewPeople(float(growth))
+    return f.NoOverlap(group, float(width)) if width > NOTABLE_LACK_OF_OVERLAP else f.NearTheEdge()

@@ -10,7 +10,7 @@ import numpy as np
 
 from evenhand.arrays import Floats
 from evenhand.errors import LimitError
-from evenhand.inference.influence import Estimate, Sums
+from evenhand.inference.influence import InfluenceSums, Statistic
 from evenhand.model.elimination import IntractableError
 from evenhand.model.exact import exact_chance, exact_joint
 from evenhand.model.node import MAX_TABLE_CELLS, Nodes
@@ -32,7 +32,7 @@ class Block(NamedTuple):
 
 
 class Chances(NamedTuple):
-    estimate: Estimate
+    estimate: Statistic
     exact: bool
 
 
@@ -46,13 +46,15 @@ def chances(
             exact[name] = block.combine(np.array([exact_chance(nodes, e) for e in block.events]))
     rest = {name: block for name, block in blocks.items() if name not in exact}
     if not rest:
-        return {name: Chances(Estimate.exact(value), True) for name, value in exact.items()}
+        return {name: Chances(Statistic.exact(value), True) for name, value in exact.items()}
     wanted = [claim[:2] for block in rest.values() for event in block.events for claim in event]
-    sums = reduce(Sums.__add__, (_sums(rest, b) for b in batches(nodes, wanted, simulation)))
+    sums = reduce(
+        InfluenceSums.__add__, (_sums(rest, b) for b in batches(nodes, wanted, simulation))
+    )
     if not sums.weight:
         raise LimitError("The numbers given are too unlikely for any simulated person to fit them.")
     return {name: Chances(sums.mean(name), False) for name in rest} | {
-        name: Chances(Estimate(value, np.zeros((len(value), len(sums.totals))), sums), True)
+        name: Chances(Statistic(value, np.zeros((len(value), len(sums.totals))), sums), True)
         for name, value in exact.items()
     }
 
@@ -61,7 +63,7 @@ def chances_of(nodes: Nodes, block: Block, simulation: Simulation) -> Chances:
     return chances(nodes, {"": block}, simulation)[""]
 
 
-def _sums(blocks: Mapping[str, Block], batch: Batch) -> Sums:
+def _sums(blocks: Mapping[str, Block], batch: Batch) -> InfluenceSums:
     def happens(event: Event) -> Floats:
         holds = (test(batch.values[world, node]) for world, node, test in event)
         return np.asarray(reduce(np.logical_and, holds))
@@ -70,7 +72,7 @@ def _sums(blocks: Mapping[str, Block], batch: Batch) -> Sums:
         name: block.combine(np.array([happens(event) for event in block.events]))
         for name, block in blocks.items()
     }
-    return Sums.of(scores, batch.weight, batch.weight**2)
+    return InfluenceSums.of(scores, batch.weight, batch.weight**2)
 
 
 def simulated_joint(

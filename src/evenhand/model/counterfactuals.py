@@ -8,8 +8,9 @@ import numpy as np
 
 from evenhand.condition import as_number, parse_condition
 from evenhand.errors import OptionError, listed
+from evenhand.inference.estimate import Estimate
+from evenhand.inference.findings import DecisionsFlip, NobodyFlips, Undecidable
 from evenhand.inference.principles import Ruling
-from evenhand.inference.rates import Rates
 from evenhand.inference.standard import EXACT_TOLERANCE
 from evenhand.model.chances import Block, chances, chances_of
 from evenhand.model.node import Nodes, among, find_node, find_state, settle
@@ -19,10 +20,6 @@ from evenhand.model.worlds import ACTUAL, Claim, Event, Setting
 from evenhand.schema.audit import Flip, Share
 
 LEAST_SIMULATED_PEOPLE = 100
-SHARED_DRAW = (
-    "For counterfactuals, each node has one random draw that all worlds share, "
-    "and its state is read off its cumulative probabilities in the order of its states."
-)
 
 
 def _changes(trial: Trial, own: Setting, other: Setting, side: int | None) -> list[Event]:
@@ -60,16 +57,10 @@ def compute_flips(
 def counterfactual_fairness(trial: Trial, flips: Sequence[Flip], exact: bool) -> Ruling:
     worst = max(flips, key=lambda flip: flip.probability or 0)
     if (worst.probability or 0) > EXACT_TOLERANCE:
-        return Ruling(
-            "violated",
-            f"For {100 * (worst.probability or 0):.3g}% of people the decision would differ "
-            f"between {worst.group} and {worst.reference}.",
-        )
+        return Ruling("violated", DecisionsFlip(worst))
     if exact:
-        return Ruling("satisfied", f"Nobody's decision would differ with {trial.question.group}.")
-    return Ruling(
-        "inconclusive", "No simulated person's decision differed, but the graph allows that it may."
-    )
+        return Ruling("satisfied", NobodyFlips(trial.question.group))
+    return Ruling("inconclusive", Undecidable("simulation"))
 
 
 class Change(NamedTuple):
@@ -141,7 +132,7 @@ def compute_complaint(
     blocks = {"person": Block([*changes, knowledge.claims])}
     simulation = replace(simulation, measured=knowledge.measured)
     found, exact = chances(trial.nodes, blocks, simulation)["person"]
-    people = np.inf if found.sums is None else found.sums.size("person")[-1]
+    people = np.inf if found.sums is None else found.sums.effective_size("person")[-1]
     if exact and not found.value[-1]:
         raise OptionError(f"In this model nobody has {listed(knowledge.words)} all at once.")
     if people < LEAST_SIMULATED_PEOPLE:
@@ -150,7 +141,7 @@ def compute_complaint(
             "Give fewer facts, or more draws."
         )
     sums = np.kron(np.eye(2), [[1, 1], [1, 0], [0, 1]]).astype(np.float64)
-    rates = Rates.of(found[:4].combined(sums) / found[[4] * 6], people)
+    rates = Estimate.of(found[:4].combined(sums) / found[[4] * 6], people)
     limits = rates.limits(level)
     shares = list(map(Share, rates.point.tolist(), limits.low.tolist(), limits.high.tolist()))
     return Change(*shares[:3]), Change(*shares[3:]), exact

@@ -10,6 +10,7 @@ from evenhand.arrays import divide
 from evenhand.condition import Condition
 from evenhand.errors import LimitError, ModelError
 from evenhand.inference.evidence import evidence_rows
+from evenhand.inference.findings import Assumed
 from evenhand.inference.tabulate import number
 from evenhand.model.chances import Block, chances, chances_of, joint_or_simulated
 from evenhand.model.fact_finder import FactFinder
@@ -22,15 +23,8 @@ from evenhand.progress import track
 from evenhand.schema.audit import Evidence
 
 
-def assumption(decider: Mechanism | None) -> str:
-    if isinstance(decider, FactFinder):
-        return (
-            "With other evidence, the fact-finder weighs it afresh by the same standard of proof."
-        )
-    return (
-        "To exclude evidence is to show the decision a random stranger's instead. To admit it "
-        "is to multiply the decision's odds by its likelihood ratio, given the other evidence."
-    )
+def assumption(decider: Mechanism | None) -> Assumed:
+    return Assumed("fact-finder" if isinstance(decider, FactFinder) else "swapped evidence")
 
 
 def weigh_evidence(

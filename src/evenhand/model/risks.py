@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from evenhand.graph.facts import channels_of
-from evenhand.inference.influence import Estimate
-from evenhand.inference.rates import Rates, quantile
+from evenhand.inference.estimate import Estimate, critical_value
+from evenhand.inference.influence import Statistic
 from evenhand.inference.shapley import shapley_weights
-from evenhand.inference.tabulate import Piece, split_seen_gap
+from evenhand.inference.tabulate import Component, split_seen_gap
 from evenhand.model.chances import Block, Chances, chances, chances_of, joint_or_simulated
 from evenhand.model.simulation import Simulation
 from evenhand.model.trial import Trial, holding
@@ -22,9 +22,9 @@ MOST_EXACT_CHANNELS = 6
 class Side:
     """The chances of the adverse decision, by group, for one value of the outcome."""
 
-    risk: Rates
-    seen: Rates
-    parts: dict[str, Piece]
+    risk: Estimate
+    seen: Estimate
+    parts: dict[str, Component]
 
 
 def largest_group(trial: Trial, seed: int) -> int:
@@ -56,30 +56,30 @@ def compute_side(
         found[k].estimate[:count] / found[k].estimate[count:] for k in ("actual", "seen")
     )
     seen_share = found["seen"].estimate.value[count:]
-    risk_rates = Rates.of(risk, _people(found["risk"], simulation))
+    risk_rates = Estimate.of(risk, _people(found["risk"], simulation))
     seen_people = np.where(seen_share > 0, _people(found["seen"], simulation), 0) * seen_share
-    seen_rates = Rates.of(seen, seen_people)
+    seen_rates = Estimate.of(seen, seen_people)
     if trial.facts.seen_is_causal and seen_share.all() and not found["seen"].exact:
         # The graph makes all three one number, and the risk is the most precise estimate of it.
         actual, seen, seen_rates = risk, risk, risk_rates
     parts = split_seen_gap(risk, actual, seen, reference)
-    return Side(risk_rates, seen_rates, {name: Piece.of(p, level) for name, p in parts.items()})
+    return Side(risk_rates, seen_rates, {name: Component.of(p, level) for name, p in parts.items()})
 
 
 def _people(found: Chances, simulation: Simulation) -> float:
     return np.inf if found.exact else simulation.draws
 
 
-def even(rates: Rates) -> Rates:
-    """Rates that the graph makes equal, whatever their simulation error, if all are known."""
+def even(rates: Estimate) -> Estimate:
+    """Estimate that the graph makes equal, whatever their simulation error, if all are known."""
     if np.isnan(rates.point).any():
         return rates
-    return Rates.of(Estimate.exact(np.full(len(rates.point), rates.point[0])))
+    return Estimate.of(Statistic.exact(np.full(len(rates.point), rates.point[0])))
 
 
 @dataclass(frozen=True)
 class Channels:
-    by_side: list[dict[str, Piece]]
+    by_side: list[dict[str, Component]]
     sampled: bool
     exact: bool
 
@@ -114,6 +114,6 @@ def compute_channels(
             values[y, rows, index] = found.estimate.value
             errors[y, rows, index] = found.estimate.standard_error()
             exact &= found.exact
-    margins = errors * quantile(level, np.full(1, np.inf))
-    pieces = [dict(zip(heads, map(Piece, values[y], margins[y]), strict=True)) for y in (0, 1)]
+    margins = errors * critical_value(level, np.full(1, np.inf))
+    pieces = [dict(zip(heads, map(Component, values[y], margins[y]), strict=True)) for y in (0, 1)]
     return Channels(pieces, sampled, exact)

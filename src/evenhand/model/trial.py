@@ -12,7 +12,7 @@ from evenhand.condition import JOINER, Condition, parse_condition
 from evenhand.errors import LimitError, OptionError, listed
 from evenhand.graph.facts import Facts, read_facts
 from evenhand.graph.graph import Arrow, Graph, Question, offspring
-from evenhand.inference.tabulate import find_group
+from evenhand.inference.contrasts import find_group
 from evenhand.model.model import Model
 from evenhand.model.node import Nodes, Test, among, find_node, find_state, settle, states_of
 from evenhand.model.worlds import ACTUAL, Claim, Setting, World

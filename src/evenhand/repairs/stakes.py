@@ -4,7 +4,6 @@ With the weights of a sequential adjustment (Robins 1986), a group's risk under 
 weighted mean of h, so one set of weights serves every rule.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,11 +11,12 @@ import numpy as np
 
 from evenhand.arrays import Bools, Floats, Ints, divide
 from evenhand.estimate.batch import Batch
+from evenhand.estimate.estimand import Estimand
+from evenhand.estimate.measurement import Measurement
 from evenhand.estimate.study import Study
-from evenhand.estimate.verification import Verification
-from evenhand.estimate.weighting import Weighting, fit_weighting
+from evenhand.estimate.weights import InverseWeights, fit_weights
 from evenhand.graph.adjustment import Adjustment
-from evenhand.inference.rates import Rates
+from evenhand.inference.contrasts import Risks
 from evenhand.schema.policy import Aim
 from evenhand.table.cases import GROUP, OUTCOME, Cases
 
@@ -67,13 +67,13 @@ class Stakes:
     def cost(self, adverse: Bools, aim: Aim) -> float:
         return float(self.errors(adverse) @ [aim.false_positive_cost, aim.false_negative_cost])
 
-    def calibrated(self, adverse: Bools, rates: Sequence[Rates]) -> "Stakes":
+    def calibrated(self, adverse: Bools, risks: Risks) -> "Stakes":
         """The stakes under which some decisions have the chances that the audit finds for them.
 
         Plain weights are noisier than the audit's doubly robust estimate, and leave out those
         without overlap. Nearby rules share these errors, so one correction serves them all.
         """
-        plain, robust = self.chances(adverse), np.array([each.point for each in rates])
+        plain, robust = self.chances(adverse), np.abs([[0], [1]] - risks.by_group.point)
         robust = np.where(np.isnan(robust), plain, robust)
         factors = divide([1 - robust, robust], [1 - plain, plain], 1.0).clip(*_CORRECTIONS)
         return replace(self, exposure=self.exposure * factors[1 * adverse, :, self.group].T)
@@ -85,23 +85,27 @@ class Stakes:
 
 @dataclass(frozen=True)
 class Weigher:
-    weightings: tuple[Weighting, ...]
-    verification: Verification | None
+    weightings: tuple[InverseWeights, ...]
+    measurement: Measurement | None
     """None where the outcomes cannot be known."""
+    groups: int
 
     @staticmethod
     def fit(study: Study, adjustment: Adjustment) -> "Weigher":
-        known = OUTCOME in study.fits.cases.columns and not study.outcomes_are_hidden
-        weightings = tuple(fit_weighting(study, adjustment, outcome) for outcome in (0, 1))
-        return Weigher(weightings, study.verification if known else None)
+        known = OUTCOME in study.dataset.cases.columns and not study.outcomes_are_hidden
+        weightings = tuple(
+            fit_weights(study.nuisances, Estimand(study.interventions(adjustment), y))
+            for y in (0, 1)
+        )
+        return Weigher(weightings, study.nuisances.measurement if known else None, study.groups)
 
     def __call__(self, batch: Batch) -> Stakes:
         """The stakes of those in the compared groups."""
-        cases, groups = batch.cases, self.weightings[0].groups
+        cases, groups = batch.cases, self.groups
         exposure = np.array([each(batch)[-1].weight.sum(axis=0) for each in self.weightings])
         people = np.zeros_like(exposure)
-        if self.verification:
-            people = np.array([self.verification.indicator(batch, y) for y in (0, 1)])
+        if self.measurement:
+            people = np.array([self.measurement.outcome(batch, y) for y in (0, 1)])
         exposure, people = exposure * cases.weight, people * cases.weight
         if (compared := cases[GROUP] < groups).all():
             return Stakes(cases, groups, exposure, people)
@@ -110,8 +114,8 @@ class Weigher:
     def without_overlap(self, batch: Batch) -> Floats:
         """By outcome and group, the share of the population whose risk the data cannot show."""
         weight = batch.cases.weight / batch.cases.weight.sum()
-        lost = np.zeros((2, self.weightings[0].groups))
+        lost = np.zeros((2, self.groups))
         for row, weighting in zip(lost, self.weightings, strict=True):
             for step in weighting(batch)[1:]:
-                row += step.lost @ weight
+                row += step.trimmed @ weight
         return lost

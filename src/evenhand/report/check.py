@@ -3,8 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from evenhand.graph.graph import Graph, Question, written
+from evenhand.audits.check import GraphAnalysis
+from evenhand.errors import listed
+from evenhand.graph.graph import Arrow, Graph, Question, written
+from evenhand.graph.implications import MAX_CHECKED_NODES
+from evenhand.graph_check.testing import GraphTests
+from evenhand.inference.principles import consequences
 from evenhand.report.numbers import decimal
+from evenhand.report.statements import on_consequence
 from evenhand.report.text import Table, screen_width, series, text_table, wrap
 from evenhand.schema.audit import GraphCheck, Identification, Independence
 
@@ -28,6 +34,74 @@ class CheckFindings:
     missing_columns: tuple[str, ...] = ()
     """Those of them that the table lacks."""
     notes: tuple[str, ...] = ()
+
+
+def worded_check(found: GraphAnalysis) -> CheckFindings:
+    table, plan = found.table, found.plan
+    notes = list(table.notes if table else ())
+    if found.refusal:
+        notes.append(f"An audit of this table would stop. {found.refusal}")
+    if plan and plan.question.outcome is None:
+        notes.append(
+            f"No outcome was named, so {plan.question.decision} is taken to be a forecast. "
+            "If the outcome influences it, name the outcome: what is needed may change."
+        )
+    return CheckFindings(
+        graph=found.graph,
+        table=table.name if table else None,
+        graph_check=worded_tests(found.tests),
+        question=plan.question if plan else None,
+        facts=tuple(map(on_consequence, consequences(plan.facts))) if plan else (),
+        identification=found.identification,
+        columns=found.columns,
+        missing_columns=tuple(it for it in found.columns if table and it not in table.columns),
+        notes=tuple(notes),
+    )
+
+
+def worded_tests(tests: GraphTests) -> GraphCheck:
+    statement = " ".join(_on_tests(tests))
+    return GraphCheck(statement, tests.independences, tests.missing_arrow, tests.unneeded_arrows)
+
+
+def _on_tests(tests: GraphTests) -> Iterator[str]:
+    if tests.failure:
+        yield f"The graph could not be checked against the data. {tests.failure}"
+    elif tests.against_table:
+        yield from _on_agreement(tests.independences, tests.missing_arrow)
+    else:
+        implied = _counted(len(tests.independences)) + " among the selected" * tests.among_selected
+        yield f"The graph implies {implied} that a table can test."
+    if tests.without_column:
+        yield f"Skipped for want of a column: {listed(tests.without_column)}."
+    if tests.past_limit:
+        yield f"Skipped past the limit of {MAX_CHECKED_NODES} nodes: {listed(tests.past_limit)}."
+    if tests.sample:
+        yield f"The tests used a random {tests.sample:,.0f} of the people."
+
+
+def _on_agreement(independences: Sequence[Independence], missing: Arrow | None) -> Iterator[str]:
+    tested = sum(it.p_value is not None for it in independences)
+    if not independences:
+        yield "The graph implies no independence among these columns, so they cannot test it."
+    elif missing:
+        rejected = sum(it.rejected for it in independences)
+        yield (
+            f"The data contradict the graph: they reject {rejected:,} "
+            f"of {_counted(tested)} tested. The likeliest missing arrow is "
+            f"{' -> '.join(map(written, missing))}, though a hidden common cause can look the same."
+        )
+    elif tested:
+        yield (
+            f"The data do not contradict the graph, on {_counted(tested)} tested. "
+            "That does not prove it: other graphs may fit too."
+        )
+    if left := len(independences) - tested:
+        yield f"Too few rows, or a column that the given ones fix, left {_counted(left)} untested."
+
+
+def _counted(count: int) -> str:
+    return f"{count:,} independences" if count > 1 else f"{count or 'no'} independence"
 
 
 def check_summary(found: CheckFindings, width: int | None = None) -> str:

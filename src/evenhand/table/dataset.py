@@ -6,7 +6,7 @@ from typing import Protocol, Self, TypeVar
 
 import numpy as np
 
-from evenhand.arrays import Floats
+from evenhand.arrays import Floats, Ints
 from evenhand.condition import Condition, match_group
 from evenhand.schema.columns import ColumnReading
 from evenhand.table.cases import DECISION, GROUP, OUTCOME, Cases
@@ -89,6 +89,8 @@ class Dataset:
     """With the adverse side settled; likewise `outcome`."""
     outcome: Condition | None
     tally: Tally
+    rows: Callable[[], tuple[Ints, Cases]]
+    """Reads the table again: the place of each row that is used, and one case for each."""
     notes: tuple[str, ...] = ()
     """Sentences on how the file was read that the auditor should see."""
     pools_groups: bool = False

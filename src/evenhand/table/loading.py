@@ -2,15 +2,18 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
+import polars as pl
 
+from evenhand.arrays import Ints
 from evenhand.errors import OptionError, TableError, listed, unknown
 from evenhand.schema.columns import ColumnReading
 from evenhand.table.cases import DECISION, OUTCOME, Cases
 from evenhand.table.codebook import Codebook, learn
 from evenhand.table.dataset import Dataset, Layout, Sample, Tally
-from evenhand.table.engine import Block, as_block, collect, count_rows, reading, select
+from evenhand.table.engine import Block, as_block, batches, collect, count_rows, reading, select
 from evenhand.table.groups import check_group_count, count_groups
 from evenhand.table.merging import merge
 from evenhand.table.quantiles import resolved
@@ -44,8 +47,8 @@ def load(table: Table, layout: Layout, seed: int = 0) -> Dataset:
             cells = query.cells(query.keys())
             if cells is not None and not is_crowded(query, cells, rows):
                 book, tally = learn(query, cells, ((name, cells) for name in layout.covariates))
-                return _dataset(table, book, tally, merge([book.code(cells)]), None)
-        return _dataset(table, *draw(query, table.name, rows, seed))
+                return _dataset(table, query, book, tally, merge([book.code(cells)]), None)
+        return _dataset(table, query, *draw(query, table.name, rows, seed))
 
 
 def _peek(query: Query) -> Block:
@@ -64,7 +67,7 @@ def _peek(query: Query) -> Block:
 
 
 def _dataset(
-    table: Table, book: Codebook, tally: Tally, cases: Cases, sample: Sample | None
+    table: Table, query: Query, book: Codebook, tally: Tally, cases: Cases, sample: Sample | None
 ) -> Dataset:
     columns = table.tested + book.columns
     _check_blanks(table, columns)
@@ -78,11 +81,19 @@ def _dataset(
         decision=book.conditions.get(DECISION),
         outcome=book.conditions.get(OUTCOME),
         tally=replace(tally, excluded=table.excluded),
+        rows=partial(_rows, table.name, query, book),
         notes=tuple(dict.fromkeys(table.notes + book.notes)),
         pools_groups=bool(book.grouping and book.grouping.pooled),
         columns=columns,
         group_value_labels=book.grouping.value_labels if book.grouping else (),
     )
+
+
+def _rows(name: str, query: Query, book: Codebook) -> tuple[Ints, Cases]:
+    with reading(name):
+        frame = pl.concat(batches(select(query.frame, query.keys() | query.amounts())))
+    block = as_block(frame, query.row_names())
+    return np.flatnonzero(book.uses(block)), book.code(block)
 
 
 def _check_blanks(table: Table, columns: tuple[ColumnReading, ...]) -> None:

@@ -1,6 +1,7 @@
 """The paper's cases as text for a terminal."""
 
-from evenhand.api.examples import CASES, audit_as_asked, example
+from collections.abc import Mapping
+
 from evenhand.inference.principles import PRINCIPLES
 from evenhand.model.model import Model
 from evenhand.report import explaining, words
@@ -13,11 +14,11 @@ _HEADS = ("Parity", "Counterf.", "Paths", "Diagnostic", "Causal EP")
 _MARKS = {"satisfied": "satisfied", "violated": "VIOLATED", "inconclusive": "inconclusive"}
 
 
-def cases_against_principles() -> str:
+def cases_against_principles(audits: Mapping[str, Findings]) -> str:
     width = screen_width()
     rows = [
-        [name, *(_MARKS[verdict] for verdict in audit_as_asked(example(name)).principles.values())]
-        for name in CASES
+        [name, *(_MARKS[verdict] for verdict in findings.principles.values())]
+        for name, findings in audits.items()
     ]
     key = ", ".join(words.spoken(name).lower() for name in PRINCIPLES)
     return _blocks(
@@ -27,9 +28,10 @@ def cases_against_principles() -> str:
     )
 
 
-def case_in_full(name: str) -> str:
-    model, width = example(name), screen_width()
-    about, findings = model.about, audit_as_asked(model, explain=True)
+def case_in_full(
+    name: str, model: Model, findings: Findings, by_trait: Mapping[str, Findings]
+) -> str:
+    about, width = model.about, screen_width()
     arrows = "; ".join(" -> ".join(arrow) for arrow in model.graph.arrows)
     evidence = [
         line
@@ -43,18 +45,17 @@ def case_in_full(name: str) -> str:
         wrap(arrows, width, first="Arrows: "),
         [summary(findings, width)],
         ["The evidence that the decision reads", *evidence] if evidence else [],
-        _by_trait(model, findings, width),
+        _by_trait(by_trait, width),
         [f"To start your own from it: evenhand examples {name} --out model.yaml"],
     )
 
 
-def _by_trait(model: Model, findings: Findings, width: int) -> list[str]:
+def _by_trait(audits: Mapping[str, Findings], width: int) -> list[str]:
     """Footnote 17: the same audit, with each admitted trait in the place of the group."""
     rows = [
-        [f"{piece.name} = {risk.group}", Numbers().percent(risk.estimate)]
-        for piece in findings.evidence
-        if piece.admitted and piece.kind not in ("diagnostic", "both")
-        for risk in audit_as_asked(model, group=piece.name).risks
+        [f"{trait} = {risk.group}", Numbers().percent(risk.estimate)]
+        for trait, findings in audits.items()
+        for risk in findings.risks
         if risk.error == "false_positive"
     ]
     title = "Equal protection for any trait (footnote 17) would also compare these risks"

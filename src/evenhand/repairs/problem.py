@@ -5,11 +5,11 @@ from functools import partial
 
 import numpy as np
 
-from evenhand.api.inquiry import Inquiry
 from evenhand.arrays import Floats
+from evenhand.audits.problem import Problem
 from evenhand.errors import OptionError, RepairError, listed, unknown
 from evenhand.estimate.batch import Batch
-from evenhand.estimate.risks import adjusts_for_blank_outcomes, columns_for
+from evenhand.estimate.solution import adjusts_for_blank_outcomes, columns_for
 from evenhand.estimate.study import Study
 from evenhand.graph.adjustment import Adjustment
 from evenhand.graph.graph import Graph, offspring
@@ -31,7 +31,7 @@ SURELY_REVERSED = -2.0  # In standard errors.
 
 @dataclass(frozen=True)
 class Setup:
-    inquiry: Inquiry
+    audit: Problem
     search: Search
     plan: Plan
     """For a new decision, whose parents are all that the rule may read."""
@@ -41,18 +41,18 @@ class Setup:
     """Of those whom a rule can decide."""
 
     @staticmethod
-    def of(inquiry: Inquiry, search: Search) -> "Setup":
-        _check_inputs(inquiry, search)
-        old_plan = inquiry.plan() if search.has_decision else None
-        plan = _new_plan(inquiry, search)
+    def of(audit: Problem, search: Search) -> "Setup":
+        _check_inputs(audit, search)
+        old_plan = audit.plan() if search.has_decision else None
+        plan = _new_plan(audit, search)
         adjustment = _adjustment(plan)
-        dataset = _read(inquiry, search, [plan, *filter(None, [old_plan])])
+        dataset = _read(audit, search, [plan, *filter(None, [old_plan])])
         dataset = dataset.changed(partial(decidable, search.inputs))
         if dataset.cases.columns[search.score].levels is not None or not len(dataset.cases):
             raise RepairError(
                 f"The score {search.score!r} must be numbers, in rows that have every feature too."
             )
-        return Setup(inquiry, search, plan, old_plan, adjustment, dataset)
+        return Setup(audit, search, plan, old_plan, adjustment, dataset)
 
     def on(self, cases: Cases) -> "Setup":
         if not len(cases):
@@ -71,12 +71,12 @@ class Setup:
         cases, needed = self.dataset.held().cases, self._needed(self.plan)
         few = merge([decided(None, needed, cases)])
         keys = [key for key in few.columns if key != DECISION]
-        if self.inquiry.design.learner is None and needed and well_filled(few, keys):
+        if self.audit.spec.learner.are_default and needed and well_filled(few, keys):
             study, batch = self._study(self.on(few).dataset, self.plan), Batch(cases)
         else:
             # The score goes along into the folds, so that no weight is from a model that saw it.
             study = self._study(self.on(cases).dataset, self.plan)
-            batch = study.batch
+            batch = study.nuisances.training
         self._check_outcomes(study)
         weigher = Weigher.fit(study, self.adjustment)
         stakes = weigher(batch)
@@ -86,11 +86,11 @@ class Setup:
                 f"Too few people in {listed(np.array(self.dataset.groups)[empty].tolist())} could "
                 "suffer the error to fit a rule and check it. Name the other groups in `groups`."
             )
-        return study, stakes, weigher.without_overlap(study.batch)
+        return study, stakes, weigher.without_overlap(study.nuisances.training)
 
     def check_overlap(self, lost: Floats) -> None:
         worst = lost[self.search.aim.outcomes].max(axis=0)
-        if worst.max() > max(MOST_WITHOUT_OVERLAP, self.inquiry.request.standard().tolerance):
+        if worst.max() > max(MOST_WITHOUT_OVERLAP, self.audit.spec.standard().tolerance):
             raise RepairError(
                 f"For {worst.max():.0%} of the population the data hold no comparable person in "
                 f"{self.dataset.groups[worst.argmax()]!r}, so no rule can be shown to make the "
@@ -121,7 +121,7 @@ class Setup:
         return {GROUP, OUTCOME, *columns_for(plan, blank_outcomes=False)}
 
     def _study(self, dataset: Dataset, plan: Plan) -> Study:
-        return Study(dataset, plan.question, self.inquiry.design.learner, self.inquiry.request.seed)
+        return Study(dataset, plan.question, self.audit.spec.learner, self.audit.spec.seed)
 
     def _check_outcomes(self, study: Study) -> None:
         if adjusts_for_blank_outcomes(study, self.plan.sceptical or self.plan):
@@ -144,36 +144,36 @@ class Setup:
             raise RepairError(f"{hidden}, so errors cannot be counted. {_GIVE_A_TARGET}")
 
 
-def _check_inputs(inquiry: Inquiry, search: Search) -> None:
-    request, roles = inquiry.request, inquiry.design.roles
-    if not roles and len(inquiry.design.graphs) != 1:
+def _check_inputs(audit: Problem, search: Search) -> None:
+    spec, roles = audit.spec, audit.spec.roles
+    if not roles and len(audit.spec.graphs) != 1:
         raise OptionError(
             "A repair needs one view of what causes what: a single graph, or `evidence` "
             "(diagnostic or predictive) with any confounders and predictors."
         )
     inputs = search.inputs
     for name in inputs:
-        if name not in inquiry.table.columns:
-            raise OptionError(unknown("column", name, inquiry.table.columns))
-        if name in (*request.group, inquiry.question.outcome) or inputs.count(name) > 1:
+        if name not in audit.table.columns:
+            raise OptionError(unknown("column", name, audit.table.columns))
+        if name in (*spec.group, audit.question.outcome) or inputs.count(name) > 1:
             raise OptionError(f"{name!r} is given more than one role. Keep the one that fits.")
     if roles and (stray := set(search.features) - {*roles.confounders, *roles.predictors}):
         raise OptionError(
             f"The feature {listed(sorted(stray))} needs a role: name it in confounders or "
             "predictors too. If the outcome causes it, give a graph."
         )
-    if inquiry.layout.outcome is None and search.aim.target_risk is None:
+    if audit.layout.outcome is None and search.aim.target_risk is None:
         raise OptionError(f"Without an outcome, errors cannot be counted. {_GIVE_A_TARGET}")
 
 
-def _new_plan(inquiry: Inquiry, search: Search) -> Plan:
-    question, roles = inquiry.question, inquiry.design.roles
+def _new_plan(audit: Problem, search: Search) -> Plan:
+    question, roles = audit.question, audit.spec.roles
     inputs = list(search.inputs)
     graph: Graph
     if roles:
         graph = roles.graph(replace(question, decision=search.score))
     else:
-        graph = inquiry.plan_for(inquiry.design.graphs[0]).graph
+        graph = audit.plan_for(audit.spec.graphs[0]).graph
         if absent := [name for name in inputs if name not in graph.measured]:
             raise OptionError(
                 f"The rule reads {listed(absent)}, so the graph needs it as a measured node. "
@@ -187,10 +187,10 @@ def _new_plan(inquiry: Inquiry, search: Search) -> Plan:
             # The old risks are then a ceiling, and the same weights must hold for them.
             inputs += [question.decision] * search.aim.never_raise
     name = "the rule"
-    while name in (*graph.nodes, *inquiry.table.columns):
+    while name in (*graph.nodes, *audit.table.columns):
         name += "'"
     graph = graph.with_arrows_into(name, [*inputs, *[question.group] * bool(search.group)])
-    return make_plan(graph, replace(question, decision=name), inquiry.table.columns)
+    return make_plan(graph, replace(question, decision=name), audit.table.columns)
 
 
 def _adjustment(plan: Plan) -> Adjustment:
@@ -206,13 +206,13 @@ def _adjustment(plan: Plan) -> Adjustment:
     raise RepairError(f"No rule can be shown to make the risks equal: the rule's risk {why}")
 
 
-def _read(inquiry: Inquiry, search: Search, plans: list[Plan]) -> Dataset:
-    table, seed = inquiry.table, inquiry.request.seed
-    decision = inquiry.layout.decision if search.has_decision else None
+def _read(audit: Problem, search: Search, plans: list[Plan]) -> Dataset:
+    table, seed = audit.table, audit.spec.seed
+    decision = audit.layout.decision if search.has_decision else None
 
     def layout(*more: str, blank_outcomes: bool) -> Layout:
         names = [*more, *(name for plan in plans for name in columns_for(plan, blank_outcomes))]
-        return replace(inquiry.layout, decision=decision, covariates=tuple(dict.fromkeys(names)))
+        return replace(audit.layout, decision=decision, covariates=tuple(dict.fromkeys(names)))
 
     first, dataset = layout(*search.inputs, blank_outcomes=False), None
     if not search.features:
@@ -220,6 +220,4 @@ def _read(inquiry: Inquiry, search: Search, plans: list[Plan]) -> Dataset:
     dataset = dataset or load(table, first, seed)
     if not dataset.tally.blank_outcome:
         return dataset
-    return load(
-        table, layout(*search.inputs, *inquiry.design.verified_by, blank_outcomes=True), seed
-    )
+    return load(table, layout(*search.inputs, *audit.spec.verified_by, blank_outcomes=True), seed)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from evenhand.inference.influence import Sums
+from evenhand.inference.influence import InfluenceSums
 
 
 def freedom(sizes, shared):
@@ -11,8 +11,8 @@ def freedom(sizes, shared):
     cluster = np.repeat(np.arange(len(sizes)), sizes)
     ones = np.ones(len(cluster))
     value = (-1.0) ** np.arange(len(cluster)) + shared * (-1.0) ** cluster
-    sums = Sums.of({"value": value[None], "weight": ones[None]}, ones, ones, cluster)
-    return sums.freedom("weight", of=sums.mean("value")).item()
+    sums = InfluenceSums.of({"value": value[None], "weight": ones[None]}, ones, ones, cluster)
+    return sums.degrees_of_freedom("weight", of=sums.mean("value")).item()
 
 
 @pytest.mark.parametrize("shared", [0, 1])

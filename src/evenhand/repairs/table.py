@@ -5,19 +5,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from evenhand.api import caveats
-from evenhand.api.answer import Answer, answer
-from evenhand.api.repairing_setup import Setup
 from evenhand.arrays import Bools
-from evenhand.estimate.risks import solve
+from evenhand.audits import caveats
+from evenhand.audits.answer import Answer, answer
+from evenhand.estimate.solution import Target, solve
 from evenhand.estimate.study import Study
 from evenhand.graph.plan import Plan
-from evenhand.inference.rates import Rates
-from evenhand.inference.tabulate import by_error, number, risk_rows
+from evenhand.inference.contrasts import Comparisons, Risks
+from evenhand.inference.tabulate import number, risk_rows
 from evenhand.repairs.applying import decisions
+from evenhand.repairs.problem import Setup
 from evenhand.repairs.rows import split
 from evenhand.repairs.search import Found
 from evenhand.repairs.stakes import Stakes
+from evenhand.report import statements as say
 from evenhand.report.repair import rule_in_short
 from evenhand.schema.policy import Account, Aim, Alternative, Change, Performance, Rule, Tradeoff
 
@@ -26,18 +27,18 @@ MOST_LEVEL_SHIFT = 0.15
 
 
 def repair_table(setup: Setup, held_out: float) -> tuple[Rule, Account]:
-    inquiry, search, aim, dataset = setup.inquiry, setup.search, setup.search.aim, setup.dataset
+    audit, search, aim, dataset = setup.audit, setup.search, setup.search.aim, setup.dataset
     study, everyone, without_overlap = setup.weigh()
     setup.check_overlap(without_overlap)
     setup.check_direction(everyone)
 
-    fitting, held = map(setup.on, split(dataset.held().cases, held_out, inquiry.request.seed))
+    fitting, held = map(setup.on, split(dataset.held().cases, held_out, audit.spec.seed))
     found = _fit(fitting)
     trial = found.within(aim.max_gap)
     before = _audit(held, None if search.has_decision else found.single, held.old_plan or held.plan)
     after, checked = _audit(held, trial, held.plan), held.weigh()[1]
     old, new = search.before(checked.cases, found.single), decisions(trial, checked.cases)
-    checked = checked.calibrated(new, after.tested.rates)
+    checked = checked.calibrated(new, after.tested.risks)
 
     everyone = _calibrated(setup, everyone, trial)
     rule = search.run(everyone, trial.inputs).within(aim.max_gap)
@@ -45,16 +46,16 @@ def repair_table(setup: Setup, held_out: float) -> tuple[Rule, Account]:
         rule = trial  # The check would say nothing about so different a rule.
     final = decisions(rule, everyone.cases)
     return rule, Account(
-        source=inquiry.table.name,
-        group=inquiry.question.group,
+        source=audit.table.name,
+        group=audit.question.group,
         groups=dataset.groups,
         outcome=str(dataset.outcome) if dataset.outcome else None,
         baseline=str(dataset.decision) if search.has_decision else rule_in_short(found.single),
         aim=aim,
-        standard=inquiry.request.standard(),
+        standard=audit.spec.standard(),
         people=dataset.tally.people,
         held_out=float(held.dataset.cases.people.sum()),
-        seed=inquiry.request.seed,
+        seed=audit.spec.seed,
         checked=trial,
         before=_performance(setup, before, checked, old),
         after=_performance(setup, after, checked, new),
@@ -81,7 +82,7 @@ def _fit(setup: Setup) -> Found:
     """A first rule from plain weights, and a better one once they are corrected near it."""
     search, (study, stakes, _) = setup.search, setup.weigh()
     first = search.run(stakes)
-    if study.fits.prepare.folds is None:
+    if not study.nuisances.fitter.is_cross_fitted:
         return first  # Counted weights are already the audit's estimate.
     rough = first.within(search.aim.max_gap)
     second = search.run(_calibrated(setup, stakes, rough), rough.inputs)
@@ -91,23 +92,26 @@ def _fit(setup: Setup) -> Found:
 def _calibrated(setup: Setup, stakes: Stakes, rule: Rule) -> Stakes:
     """The audit goes through every row of a large table, so this corrects for its sample too."""
     plan = setup.plan.sceptical or setup.plan
-    solution = solve(setup.under(rule, setup.plan), plan, setup.inquiry.request.level)
-    return stakes.calibrated(decisions(rule, stakes.cases), solution.rates)
+    solution = solve(setup.under(rule, setup.plan), plan, _target(setup), setup.audit.spec.level)
+    return stakes.calibrated(decisions(rule, stakes.cases), solution.risks)
 
 
 def _audit(setup: Setup, rule: Rule | None, plan: Plan) -> Answer:
-    return answer(setup.under(rule, plan), plan, setup.inquiry.request.standard(), reference=0)
+    return answer(setup.under(rule, plan), plan, _target(setup), setup.audit.spec.standard())
+
+
+def _target(setup: Setup) -> Target:
+    return Target(Comparisons(setup.dataset.groups))
 
 
 def _performance(setup: Setup, found: Answer, stakes: Stakes, adverse: Bools) -> Performance:
-    groups, level = setup.dataset.groups, setup.inquiry.request.level
-    unseen = by_error(*[Rates.unknown(len(groups))] * 2)
-    bounded = found.tested.identification.method == "bounds"
+    risks, level = found.tested.risks, setup.audit.spec.level
+    unseen, identified = Risks.unknown(risks.comparisons), found.tested.obstacle is None
     return Performance(
         verdict=found.judgement.verdict,
-        reason=found.judgement.reason,
+        reason=say.on_verdict(found.judgement.reason),
         verdicts=found.judgement.verdicts,
-        risks=risk_rows(groups, found.tested.risks, unseen, level, bounded, found.readings),
+        risks=risk_rows(risks, unseen, level, identified=identified, readings=found.readings),
         accuracy=number(1 - stakes.errors(adverse).sum()),
         cost=number(stakes.cost(adverse, setup.search.aim)),
         adverse_rate=float(np.average(adverse, weights=stakes.cases.weight)),
@@ -136,13 +140,14 @@ def _curve(found: Found, stakes: Stakes, aim: Aim) -> Iterator[Tradeoff]:
 
 def _assumptions(setup: Setup, study: Study) -> Iterator[str]:
     """With roles, the score stands where the decision stood."""
-    question = replace(setup.inquiry.question, decision=setup.search.score)
-    return caveats.assumptions(replace(setup.inquiry, question=question), setup.plan, study)
+    question = replace(setup.audit.question, decision=setup.search.score)
+    for each in caveats.assumptions(replace(setup.audit, question=question), setup.plan, study):
+        yield from say.on_assumption(each)
 
 
 def _notes(setup: Setup, study: Study, after: Answer) -> Iterator[str]:
-    question, tally, search = setup.inquiry.question, setup.dataset.tally, setup.search
-    yield from caveats.notes(setup.inquiry, study, after)
+    question, tally, search = setup.audit.question, setup.dataset.tally, setup.search
+    yield from map(say.on_caution, caveats.notes(setup.audit, study, after))
     if tally.used < tally.read:
         yield f"{tally.read - tally.used:,} rows without a group or a decision were left out."
     for name in search.inputs:
@@ -161,7 +166,7 @@ def _notes(setup: Setup, study: Study, after: Answer) -> Iterator[str]:
             "The two risks are then one, the chance of the adverse decision."
         )
     graph, outcome = setup.plan.graph, question.outcome
-    if outcome and not setup.inquiry.design.roles and graph.path(question.decision, outcome):
+    if outcome and not setup.audit.spec.roles and graph.path(question.decision, outcome):
         yield (
             f"In the graph, {question.decision} influences {outcome}. If it does so through the "
             "old decision, accuracy and cost are measured against an outcome that a new rule would "

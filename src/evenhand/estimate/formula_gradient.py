@@ -1,8 +1,8 @@
-"""The value of a formula on a joint table, and its slope in each conditional probability.
+"""The value of a formula on a joint table, and its gradient in each conditional probability.
 
 Every array has an axis for each variable, of length 1 where it does not depend on it, after a
 first axis that holds the least value, a middle one and the greatest. They differ where nobody
-meets a condition, so that a conditional may lie anywhere in [0, 1] (interval arithmetic). Slopes
+meets a condition, so that a conditional may lie anywhere in [0, 1] (interval arithmetic). Gradients
 are passed back from the result to the factors (reverse-mode differentiation).
 """
 
@@ -17,14 +17,14 @@ from evenhand.graph.formula import Factor, Product, Sum, Term
 
 LEAST, MIDDLE, GREATEST = range(3)
 
-Slopes = dict[Factor, Floats]
+Gradients = dict[Factor, Floats]
 
 
 @dataclass(frozen=True)
 class Value:
     array: Floats
-    back: Callable[[Floats, Slopes], None]
-    """Given the result's slope in `array`, adds its slope in each factor to the `Slopes`."""
+    backward: Callable[[Floats, Gradients], None]
+    """Given the result's gradient in `array`, accumulates its gradient in each factor."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,12 +48,14 @@ class Joint:
     def evaluate(self, terms: Product) -> Value:
         values = [self._term(term) for term in terms]
 
-        def back(slope: Floats, slopes: Slopes) -> None:
+        def backward(gradient: Floats, gradients: Gradients) -> None:
             for value in values:
                 others = (other.array for other in values if other is not value)
-                value.back(_shrunk(reduce(np.multiply, others, slope), value.array), slopes)
+                value.backward(
+                    _unbroadcast(reduce(np.multiply, others, gradient), value.array), gradients
+                )
 
-        return Value(reduce(np.multiply, (value.array for value in values)), back)
+        return Value(reduce(np.multiply, (value.array for value in values)), backward)
 
     def _term(self, term: Term) -> Value:
         if isinstance(term, Factor):
@@ -66,12 +68,12 @@ class Joint:
     def _factor(self, factor: Factor) -> Value:
         table = self.conditional(factor)
 
-        def back(slope: Floats, slopes: Slopes) -> None:
-            slopes[factor] = slopes.get(factor, 0.0) + total_over(slope, (0,))
+        def backward(gradient: Floats, gradients: Gradients) -> None:
+            gradients[factor] = gradients.get(factor, 0.0) + total_over(gradient, (0,))
 
         (axis,) = self.axes([factor.head])
         met = self.margin(self.weight, factor.given) > 0
-        return Value(np.where(met, table, _unknown(table, axis)), back)
+        return Value(np.where(met, table, _unknown(table, axis)), backward)
 
 
 def total_over(array: Floats, axes: tuple[int, ...]) -> Floats:
@@ -82,10 +84,10 @@ def _sum(inner: Value, axes: tuple[int, ...]) -> Value:
     total = total_over(inner.array, axes)
 
     # Each sum is a probability, but the greatest values of its terms cannot all occur at once.
-    def back(slope: Floats, slopes: Slopes) -> None:
-        inner.back(np.broadcast_to(slope * (total < 1 + 1e-9), inner.array.shape), slopes)
+    def backward(gradient: Floats, gradients: Gradients) -> None:
+        inner.backward(np.broadcast_to(gradient * (total < 1 + 1e-9), inner.array.shape), gradients)
 
-    return Value(np.minimum(total, 1), back)
+    return Value(np.minimum(total, 1), backward)
 
 
 def _normalised(inner: Value, axis: int) -> Value:
@@ -94,11 +96,11 @@ def _normalised(inner: Value, axis: int) -> Value:
     total = own + _others(opposite, axis)
     share = divide(own, total, otherwise=0.0)
 
-    def back(slope: Floats, slopes: Slopes) -> None:
-        scaled = divide(slope, total, otherwise=0.0)
-        inner.back(scaled * (1 - share) - _others(scaled * share, axis)[::-1], slopes)
+    def backward(gradient: Floats, gradients: Gradients) -> None:
+        scaled = divide(gradient, total, otherwise=0.0)
+        inner.backward(scaled * (1 - share) - _others(scaled * share, axis)[::-1], gradients)
 
-    return Value(np.where(total > 0, share, _unknown(share, axis)), back)
+    return Value(np.where(total > 0, share, _unknown(share, axis)), backward)
 
 
 def _unknown(table: Floats, axis: int) -> Floats:
@@ -110,6 +112,8 @@ def _others(array: Floats, axis: int) -> Floats:
     return total_over(array, (axis,)) - array
 
 
-def _shrunk(slope: Floats, array: Floats) -> Floats:
-    """Undo broadcasting: sum a slope over the axes on which `array` does not depend."""
-    return total_over(slope, tuple(axis for axis, length in enumerate(array.shape) if length == 1))
+def _unbroadcast(gradient: Floats, array: Floats) -> Floats:
+    """Undo broadcasting: sum a gradient over the axes on which `array` does not depend."""
+    return total_over(
+        gradient, tuple(axis for axis, length in enumerate(array.shape) if length == 1)
+    )

@@ -1,0 +1,141 @@
+"""A table and a specification, checked against each other."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from evenhand.condition import parse_condition
+from evenhand.errors import OptionError, listed, unknown
+from evenhand.estimate.solution import Target, columns_for
+from evenhand.estimate.study import Study
+from evenhand.graph.graph import Graph, Question, offspring
+from evenhand.graph.plan import Plan, make_plan
+from evenhand.graph.roles import Roles
+from evenhand.inference.contrasts import Comparisons, find_group
+from evenhand.spec.audit import AuditSpec
+from evenhand.table import Layout, Table, load, open_table
+from evenhand.table.constant import constant_columns
+
+
+@dataclass(frozen=True)
+class Problem:
+    table: Table
+    spec: AuditSpec
+    layout: Layout
+    question: Question
+
+    @staticmethod
+    def of(spec: AuditSpec) -> "Problem":
+        table = open_table(spec.source, spec.reading)
+        covariates = (*spec.confounders, *spec.predictors)
+        design = (spec.counts, spec.weights, spec.cluster)
+        for name in (*spec.group, *covariates, *spec.verified_by, *design):
+            if name is not None and name not in table.columns:
+                raise OptionError(unknown("column", name, table.columns))
+        decision = parse_condition(str(spec.decision), table.columns)
+        # A forecast's graph needs the outcome as a node, but not as a column.
+        known = [*table.columns, *(node for graph in spec.graphs for node in graph.nodes)]
+        outcome = None if spec.outcome is None else parse_condition(spec.outcome, known)
+        question = Question(spec.group_name, outcome.name if outcome else None, decision.name)
+        check_roles(spec.group, question, covariates)
+        recorded = outcome if question.outcome in table.columns else None
+        layout = Layout(spec.group, decision, recorded, (), *design, spec.groups)
+        return Problem(table, spec, layout, question)
+
+    def plan(self) -> Plan | None:
+        """None where the user has made no causal assumption."""
+        causes = self.spec.roles or next(iter(self.spec.graphs), None)
+        return None if causes is None else self.plan_for(causes)
+
+    def plan_for(self, causes: Graph | Roles) -> Plan:
+        question, table = self.question, self.table
+        if isinstance(causes, Roles):
+            return make_plan(causes.graph(question), question, table.columns)
+        if question.outcome is None:
+            raise OptionError(
+                "With a graph, name its `outcome` node. A forecast needs no column for it."
+            )
+        return make_plan(
+            graph_for(causes, self.spec.group, question, table), question, table.columns
+        )
+
+    def roles_of_covariates(self, plan: Plan) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """The confounders and the predictors. In a graph, the latter descend from the group."""
+        if self.spec.roles:
+            return self.spec.confounders, self.spec.predictors
+        affected = offspring(plan.graph.dag, [self.question.group])
+        return (
+            tuple(name for name in plan.covariates if name not in affected),
+            tuple(name for name in plan.covariates if name in affected),
+        )
+
+    def target(self, study: Study) -> Target:
+        spec, groups = self.spec, study.dataset.groups
+        comparisons = compared(spec, groups, default_reference=0)
+        if spec.population == "everyone" or spec.population == "comparable":
+            return Target(comparisons, spec.population)  # type: ignore[arg-type]
+        try:
+            return Target(comparisons, find_group(spec.population, groups))
+        except OptionError as error:
+            raise OptionError(
+                f"`population` is everyone, comparable, or one of the compared groups. {error}"
+            ) from None
+
+    def study_for(self, plan: Plan, also: Sequence[str] = ()) -> Study:
+        """Read what a plan needs. Only then is it known whether blank outcomes call for more."""
+        study = self.study([*columns_for(plan, blank_outcomes=False), *also])
+        if study.dataset.tally.blank_outcome:
+            needed = [*columns_for(plan, blank_outcomes=True), *also]
+            return study if study.has(needed) else self.study(needed)
+        return study
+
+    def study(self, covariates: Iterable[str]) -> Study:
+        """Read the table. Whatever stands for the group, outcome or decision is read anyway."""
+        own, seed = {*self.question.causes, self.question.decision}, self.spec.seed
+        names = tuple(dict.fromkeys(name for name in covariates if name not in own))
+        dataset = load(self.table, replace(self.layout, covariates=names), seed)
+        more = tuple(name for name in self._verifiers() if name not in names)
+        if dataset.tally.blank_outcome and more:
+            dataset = load(self.table, replace(self.layout, covariates=names + more), seed)
+        return Study(dataset, self.question, self.spec.learner, seed)
+
+    def _verifiers(self) -> Iterable[str]:
+        """What else may have decided who was verified: the user's columns, and the score itself."""
+        decision = self.layout.decision
+        score = [decision.name] if decision and decision.operator else []
+        return dict.fromkeys([*self.spec.verified_by, *score])
+
+
+def compared(spec: AuditSpec, groups: tuple[str, ...], default_reference: int) -> Comparisons:
+    reference = default_reference if spec.reference is None else find_group(spec.reference, groups)
+    return Comparisons(groups, reference, all_pairs=spec.compare == "pairs")
+
+
+def check_roles(group: Sequence[str], question: Question, covariates: Sequence[str] = ()) -> None:
+    named = [*group, *question.causes[1:], question.decision, *covariates]
+    if repeated := sorted({name for name in named if named.count(name) > 1}):
+        raise OptionError(
+            f"{listed(repeated)} is given more than one role. Keep the one that fits."
+        )
+
+
+def graph_for(graph: Graph, group: Sequence[str], question: Question, table: Table | None) -> Graph:
+    """The graph as an audit, or a check, reads it.
+
+    The nodes of an intersection become one, unless the graph has that node already.
+    """
+    if question.group not in graph.nodes and len(group) > 1:
+        graph = graph.merged(group, question.group)
+    graph.require(*question.causes)
+    return with_evident_selection(graph, question.causes, question.decision, table)
+
+
+def with_evident_selection(
+    graph: Graph, causes: Sequence[str], decision: str, table: Table | None
+) -> Graph:
+    """An effect of the group or outcome that is the same in every row has chosen the rows."""
+    if table is None:
+        return graph
+    present = [cause for cause in causes if cause in graph.nodes]
+    effects = (offspring(graph.dag, present) & graph.measured) - {*causes, decision}
+    constant = constant_columns(table, [name for name in table.columns if name in effects])
+    return replace(graph, selected=(*graph.selected, *constant)) if constant else graph

@@ -1,0 +1,120 @@
+"""The audit of a table, step by step."""
+
+from dataclasses import fields, replace
+from functools import partial
+
+import numpy as np
+
+from evenhand.audits import caveats, explanation
+from evenhand.audits.analysis import Analysis, assemble
+from evenhand.audits.answer import answer
+from evenhand.audits.principles import classification_parity, rule_on_paths
+from evenhand.audits.problem import Problem
+from evenhand.audits.rivals import compare_rivals
+from evenhand.estimate.aipw import read_estimate
+from evenhand.estimate.observed import Confusion, ordinary_table, seen_errors
+from evenhand.estimate.sensitivity import sensitivity
+from evenhand.estimate.study import Study
+from evenhand.graph.plan import Plan
+from evenhand.inference.contrasts import Comparisons, Risks
+from evenhand.inference.evidence import evidence_rows
+from evenhand.inference.influence import InfluenceSums
+from evenhand.schema.audit import Identification, Rows, Subject
+
+
+def audit_table(problem: Problem) -> Analysis:
+    plan = problem.plan()
+    analysis = _causal(problem, plan) if plan else _descriptive(problem)
+    cautions = caveats.on_the_findings(problem, analysis.record)
+    return replace(analysis, notes=(*cautions, *analysis.notes))
+
+
+def _descriptive(problem: Problem) -> Analysis:
+    study = problem.study(())
+    comparisons = problem.target(study).comparisons
+    confusion = study.sums(Confusion(study.groups, study.nuisances.measurement))()
+    seen = _seen(study, comparisons, confusion)
+    analysis = assemble(
+        problem.spec,
+        _subject(problem, study, comparisons),
+        seen,
+        classification_parity(seen, problem.spec.standard()),
+        basis="observed",
+        identification=Identification("none"),
+    )
+    return _described(analysis, problem, study, confusion).with_notes(caveats.notes(problem, study))
+
+
+def _causal(problem: Problem, plan: Plan) -> Analysis:
+    spec, standard = problem.spec, problem.spec.standard()
+    study, effects = explanation.study_with_parts(problem, plan)
+    target = problem.target(study)
+    # These join the pass over the table that the risks need.
+    confusion = study.sums(Confusion(study.groups, study.nuisances.measurement))
+    total_effect = study.sums(effects.total_effect) if effects else None
+    alongside = [[partial(effects.scores, y)] if effects else [] for y in (0, 1)]
+
+    found = answer(study, plan, target, standard, alongside)
+    found, rivals = compare_rivals(problem, found, target)
+    solution, seen = found.solution, _seen(study, target.comparisons, confusion())
+    effect = read_estimate(total_effect(), study.groups) if total_effect else None
+    analysis = assemble(
+        spec,
+        _subject(problem, study, target.comparisons, plan),
+        seen,
+        classification_parity(seen, standard) | rule_on_paths(problem, found, effect),
+        risks=solution.risks,
+        judgement=found.judgement,
+        facts=plan.facts,
+        obstacle=solution.obstacle,
+        readings=found.readings,
+        basis="bounded" if solution.obstacle else "estimated",
+        identification=solution.identification,
+        graph=plan.graph,
+        blank_shares={name: it for name, it in study.dataset.tally.blank_shares.items() if it},
+        complete_rows=found.complete_rows,
+        rivals=rivals,
+        evidence=() if spec.roles else evidence_rows(plan.graph, plan.question),
+        sensitivity=sensitivity(
+            study.nuisances, found.tested, found.judgement.verdict, standard, spec.explain
+        ),
+    )
+    analysis = replace(
+        _described(analysis, problem, study, confusion()),
+        assumptions=tuple(caveats.assumptions(problem, plan, study)),
+        notes=tuple(caveats.notes(problem, study, found)),
+    )
+    return explanation.explained(analysis, problem, found, target)
+
+
+def _seen(study: Study, comparisons: Comparisons, confusion: InfluenceSums) -> Risks:
+    rates = seen_errors(confusion, np.eye(study.groups), study.outcomes_are_hidden)
+    return Risks.of(comparisons, [rates])
+
+
+def _described(
+    analysis: Analysis, problem: Problem, study: Study, confusion: InfluenceSums
+) -> Analysis:
+    """With what the records show, whatever their causes."""
+    dataset, spec, hidden = study.dataset, problem.spec, study.outcomes_are_hidden
+    return analysis.with_numbers(
+        rows=Rows(**{it.name: getattr(dataset.tally, it.name, None) for it in fields(Rows)}),
+        observed=ordinary_table(confusion, dataset, spec.group, spec.level, hidden),
+    )
+
+
+def _subject(
+    problem: Problem, study: Study, comparisons: Comparisons, plan: Plan | None = None
+) -> Subject:
+    dataset = study.dataset
+    confounders, predictors = problem.roles_of_covariates(plan) if plan else ((), ())
+    return Subject(
+        problem.table.name,
+        problem.question,
+        str(dataset.decision),
+        str(dataset.outcome) if dataset.outcome else None,
+        dataset.groups,
+        dataset.groups[comparisons.reference],
+        confounders=confounders,
+        predictors=predictors,
+    )

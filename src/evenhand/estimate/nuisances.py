@@ -1,0 +1,81 @@
+"""The nuisance models of one table: propensities, outcome regressions and missingness.
+
+Each is fitted once, however many estimands use it. The `Fitter` counts where cells are well
+filled, and otherwise cross-fits a learner, so that every prediction here is out of fold.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from evenhand.arrays import Floats
+from evenhand.estimate.batch import Batch, Cache
+from evenhand.estimate.measurement import AS_RECORDED, Measurement, Missingness
+from evenhand.learners.fitter import Fitter, Probabilities, Regression
+from evenhand.table.cases import OUTCOME
+from evenhand.table.dataset import Dataset
+
+
+@dataclass(frozen=True)
+class Learners:
+    """The user's scikit-learn estimators. None stands for the default learner."""
+
+    propensity: object = None
+    regression: object = None
+
+    @property
+    def are_default(self) -> bool:
+        return self.propensity is None and self.regression is None
+
+
+class Nuisances:
+    def __init__(self, dataset: Dataset, learners: Learners, seed: int) -> None:
+        self.dataset, self.learners, self.groups = dataset, learners, len(dataset.groups)
+        self.fitter = Fitter(dataset.cases, seed, dataset.kept_by_group(), learners.are_default)
+        self.training = Batch(self.fitter.cases)
+        """The cases that the models are fitted on, in their folds."""
+        self.cached = Cache()
+
+    @cached_property
+    def measurement(self) -> Measurement:
+        columns, learners = self.dataset.cases.columns, self.learners
+        if OUTCOME not in columns or not self.dataset.tally.blank_outcome:
+            return AS_RECORDED
+        given = [key for key in columns if key != OUTCOME]
+        return Measurement(
+            Missingness.fit(self.fitter, given, learners.propensity, learners.regression)
+        )
+
+    def propensity(self, key: str, given: Sequence[str]) -> Probabilities:
+        """P(key | given), for the group or the outcome."""
+        return self.cached(
+            (key, *given),
+            lambda: self.fitter.probabilities(
+                key,
+                given,
+                self._weight(OUTCOME in (key, *given)),
+                learner=self.learners.propensity,
+            ),
+        )
+
+    def outcome_regression(
+        self,
+        target: Floats,
+        given: Sequence[str],
+        reads_outcome: bool,
+        like: Sequence[Regression] = (),
+    ) -> Regression:
+        """E[target | given], for a target of shape (cases,) within [0, 1].
+
+        `like` are regressions whose terms will do for this one, which spares their search.
+        """
+        weight = self._weight(reads_outcome)
+        return self.fitter.mean(target, given, weight, like, self.learners.regression)
+
+    def mean(self, values: Floats) -> Floats:
+        """Over the whole table, as the training cases show it. Shape (..., cases) to (...)."""
+        weight = self.fitter.weight
+        return (values * weight).sum(axis=-1) / weight.sum()  # type: ignore[no-any-return]
+
+    def _weight(self, reads_outcome: bool) -> Floats | float:
+        return self.measurement.fitting_weight(self.training) if reads_outcome else 1.0

@@ -1,0 +1,75 @@
+"""Populations other than everyone, each as a tilt h(z) of the covariates.
+
+The fitted h is treated as given, so the estimand is the risk in the population that it describes.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from evenhand.arrays import Floats, Ints, divide
+from evenhand.estimate.batch import Batch
+from evenhand.estimate.estimand import Intervention, Tilt
+from evenhand.estimate.nuisances import Nuisances
+from evenhand.estimate.weights import Assignment, fit_assignment
+from evenhand.table.cases import GROUP
+
+
+@dataclass(frozen=True, eq=False)
+class Members:
+    """The members of some groups: h = P(A is one of them | z).
+
+    The first term of the score takes the indicator of membership in place of h, which makes the
+    score efficient and doubly robust without treating h as given (Hahn 1998).
+    """
+
+    assignment: Assignment
+    groups: Sequence[int]
+    share: float
+    arms: None = None
+
+    def __call__(self, batch: Batch) -> Tilt:
+        member, expected = (
+            it[list(self.groups)].sum(axis=0, keepdims=True)
+            for it in (self.assignment.treated(batch), self.assignment.propensity(batch))
+        )
+        return Tilt(member, expected, expected / self.share)
+
+
+@dataclass(frozen=True, eq=False)
+class Comparable:
+    """Those who could be in either of two groups: h = p_a p_b / (p_a + p_b).
+
+    These are overlap weights (Li, Morgan and Zaslavsky 2018). Since h / p is at most 1 and h is 0
+    wherever either group is absent, the groups need not overlap, and nobody is trimmed for it.
+    """
+
+    assignment: Assignment
+    arms: Ints
+    shares: Floats
+    """Of the two groups in the table, shape (2, 1)."""
+
+    def __call__(self, batch: Batch) -> Tilt:
+        assignment = self.assignment
+        p = assignment.propensity(batch)[self.arms] * assignment.supported(batch)[self.arms]
+        h = divide(p[0] * p[1], p[0] + p[1], otherwise=0.0)[None]
+        return Tilt(h, h, np.minimum(divide(p, self.shares, otherwise=0.0), 1))
+
+
+def members(nuisances: Nuisances, covariates: tuple[str, ...], groups: Sequence[int]) -> Members:
+    assignment, shares = _of_group(nuisances, covariates)
+    key = (Members, covariates, *groups)
+    return nuisances.cached(key, Members, assignment, groups, float(shares[list(groups)].sum()))
+
+
+def comparable(nuisances: Nuisances, covariates: tuple[str, ...], pair: Ints) -> Comparable:
+    assignment, shares = _of_group(nuisances, covariates)
+    key = (Comparable, covariates, *pair.tolist())
+    return nuisances.cached(key, Comparable, assignment, pair, shares[pair, None])
+
+
+def _of_group(nuisances: Nuisances, covariates: tuple[str, ...]) -> tuple[Assignment, Floats]:
+    assignment = fit_assignment(nuisances, (Intervention(GROUP, covariates),), 0)
+    treated = assignment.treated(nuisances.training)
+    return assignment, nuisances.cached((GROUP, "shares"), nuisances.mean, treated)

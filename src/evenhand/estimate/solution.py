@@ -1,0 +1,195 @@
+"""A plan carried out on a table: by adjustment, by a formula or by bounds, whichever holds."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from evenhand.errors import OptionError
+from evenhand.estimate.aipw import Aipw, fit_aipw, read_estimate
+from evenhand.estimate.batch import Scorer
+from evenhand.estimate.bounds import estimate_bounds, find_bounds
+from evenhand.estimate.estimand import ADVERSE, EVERYONE, Estimand, Population, Response
+from evenhand.estimate.formula import UncountableError, estimate_formula
+from evenhand.estimate.populations import comparable, members
+from evenhand.estimate.study import Study
+from evenhand.graph.adjustment import Adjustment
+from evenhand.graph.formula import Formula
+from evenhand.graph.identify import Hedge, remedy
+from evenhand.graph.plan import Plan
+from evenhand.inference import findings as f
+from evenhand.inference.contrasts import Comparisons, Risks, by_error
+from evenhand.inference.estimate import Estimate
+from evenhand.inference.findings import Finding
+from evenhand.inference.influence import InfluenceSums
+from evenhand.progress import track
+from evenhand.schema.audit import Identification
+from evenhand.table.cases import OUTCOME
+from evenhand.table.groups import MAX_GROUPS
+
+
+@dataclass(frozen=True)
+class Target:
+    """Which risks are wanted."""
+
+    comparisons: Comparisons
+    population: Literal["everyone", "comparable"] | int = "everyone"
+    """A number stands for the members of that group."""
+    response: Response = ADVERSE
+
+    def populations(self, study: Study, adjustment: Adjustment) -> list[Population]:
+        """One for all the groups, or one for each pair of them."""
+        if self.population == "everyone":
+            return [EVERYONE]
+        covariates = study.keys(adjustment.stages[0].covariates if adjustment.stages else ())
+        if self.population != "comparable":
+            return [members(study.nuisances, covariates, [self.population])]
+        pairs = self.comparisons.pairs if study.groups > 2 else np.array([[0, 1]])
+        return [comparable(study.nuisances, covariates, pair) for pair in pairs]
+
+
+@dataclass(frozen=True)
+class Fit:
+    """One population's estimators, under do(innocent) and then do(guilty), and their sums."""
+
+    estimators: tuple[Aipw, ...]
+    sums: tuple[Callable[[], InfluenceSums], ...]
+    rows: int
+
+    @property
+    def population(self) -> Population:
+        return self.estimators[0].estimand.population
+
+    @cached_property
+    def risks(self) -> Estimate:
+        """Shape (errors, rows)."""
+        return by_error(*(read_estimate(sums(), self.rows) for sums in self.sums))
+
+
+@dataclass(frozen=True)
+class Solution:
+    identification: Identification
+    compute: Callable[[], Risks]
+    fits: tuple[Fit, ...] = ()
+    """Only with an adjustment."""
+    obstacle: Finding | None = None
+    """Only with bounds."""
+
+    @cached_property
+    def risks(self) -> Risks:
+        """Computed when first read, so that several solutions can share a pass over the table."""
+        return self.compute()
+
+
+def columns_for(plan: Plan, blank_outcomes: bool) -> tuple[str, ...]:
+    """The covariates that `solve` may read, those of the bounds that it may fall back on too."""
+    needed = set(plan.covariates)
+    for each in filter(None, (plan, plan.sceptical)):
+        if blank_outcomes or not isinstance(each.route, Adjustment):
+            for bound in find_bounds(each, outcome_can_be_set=not blank_outcomes):
+                needed.update(bound.route.variables)
+    needed -= {*plan.question.causes, plan.question.decision}
+    return tuple(node for node in plan.graph.nodes if node in needed)
+
+
+def solve(
+    study: Study,
+    plan: Plan,
+    target: Target,
+    level: float,
+    alongside: Sequence[Sequence[Scorer]] = ((), ()),
+) -> Solution:
+    """`alongside` has, for each outcome, further scores to sum with those of the risk."""
+    route, question, obstacle = plan.route, plan.question, find_obstacle(study, plan)
+    if (obstacle or isinstance(route, Formula)) and target.population != "everyone":
+        raise OptionError(
+            "`population` needs a risk that is found by adjustment, and this one is not. Leave "
+            "that option out to see why."
+        )
+    if obstacle or isinstance(route, Hedge):
+        return _bounded(study, plan, target, level, obstacle)
+    columns = tuple(node for node in plan.covariates if node in route.variables)
+    effect = f"P({question.decision} | do({', '.join(question.causes)})) = {route}"
+    if isinstance(route, Adjustment):
+        fits = _adjusted(study, route, target, alongside)
+        counted = study.nuisances.fitter.is_counted(study.keys(route.variables))
+        return Solution(
+            Identification("adjustment", effect, columns, "counted" if counted else "learned"),
+            lambda: Risks.of(target.comparisons, [fit.risks for fit in fits]),
+            fits,
+        )
+    try:
+        risks = Risks.of(target.comparisons, [by_error(*_by_formula(study, route))])
+    except UncountableError as error:
+        bounded = _bounded(study, plan, target, level, f.FormulaUncountable(str(error)))
+        return replace(bounded, identification=replace(bounded.identification, formula=effect))
+    return Solution(Identification("formula", effect, columns, "counted"), lambda: risks)
+
+
+def find_obstacle(study: Study, plan: Plan) -> Finding | None:
+    """Why the risk can only be bounded, if so."""
+    route, question = plan.route, plan.question
+    if isinstance(route, Hedge):
+        cure = remedy(plan.graph, [question.decision], plan.facts.acting)
+        return f.HiddenCause(route.obstacle, cure)
+    if plan.facts.diagnostic_path and study.outcomes_are_hidden:
+        return f.OutcomesHidden(str(question.outcome))
+    if adjusts_for_blank_outcomes(study, plan):
+        return f.OutcomeIsBlankCovariate(str(question.outcome))
+    return None if study.can_follow(route) else f.GroupsPooled(question.group, MAX_GROUPS)
+
+
+def adjusts_for_blank_outcomes(study: Study, plan: Plan) -> bool:
+    """An outcome's blanks often follow the decision, so they cannot be a covariate's level."""
+    return (
+        isinstance(plan.route, Adjustment)
+        and study.dataset.tally.blank_outcome > 0
+        and any(plan.question.outcome in stage.covariates for stage in plan.route.stages)
+    )
+
+
+def _adjusted(
+    study: Study, route: Adjustment, target: Target, alongside: Sequence[Sequence[Scorer]]
+) -> tuple[Fit, ...]:
+    interventions, fits = study.interventions(route), []
+    for population in track(target.populations(study, route), "Fitting the risks"):
+        estimators = tuple(
+            fit_aipw(study.nuisances, Estimand(interventions, y, target.response, population))
+            for y in (0, 1)
+        )
+        sums = tuple(study.sums(it, *more) for it, more in zip(estimators, alongside, strict=True))
+        rows = study.groups if population.arms is None else len(population.arms)
+        fits.append(Fit(estimators, sums, rows))
+    return tuple(fits)
+
+
+def _by_formula(study: Study, formula: Formula) -> tuple[Estimate, Estimate]:
+    study = study.of_sample
+    keys = {node: study.key(node) for node in (*formula.variables, *formula.do)}
+    batch, measurement = study.nuisances.training, study.nuisances.measurement
+    cases = batch.cases
+    weighted = OUTCOME in keys.values() and measurement.missingness
+    if weighted and not measurement.unverifiable(batch).any():
+        batch = measurement.for_scoring(batch)
+        factor = measurement.fitting_weight(batch)
+        cases = batch.cases.reweighted(factor).take(factor > 0)
+    return estimate_formula(formula, cases, keys, study.question, study.groups)
+
+
+def _bounded(
+    study: Study, plan: Plan, target: Target, level: float, obstacle: Finding | None
+) -> Solution:
+    study = study.of_sample
+    found = find_bounds(plan, outcome_can_be_set=not study.dataset.tally.blank_outcome)
+    bounds = [bound for bound in found if study.can_follow(bound.route)]
+    used = {node for bound in bounds for node in bound.route.variables}
+    columns = tuple(
+        node
+        for node in study.dataset.tally.blank_shares
+        if node in used and node == study.key(node)
+    )
+    estimate = by_error(*(estimate_bounds(study, bounds, outcome, level) for outcome in (0, 1)))
+    risks = Risks.of(target.comparisons, [estimate])
+    return Solution(Identification("bounds", columns=columns), lambda: risks, obstacle=obstacle)

@@ -1,0 +1,99 @@
+"""An analysis as the record that is saved: its numbers, with each fact put into words."""
+
+from dataclasses import replace
+
+from evenhand.audits.analysis import Analysis
+from evenhand.estimate.sensitivity import LARGEST_GAMMA
+from evenhand.inference import findings as f
+from evenhand.inference.verdict import PairVerdict
+from evenhand.report import statements as say
+from evenhand.schema.audit import Findings, Pair, Rivals, Sensitivity
+
+
+def worded(analysis: Analysis) -> Findings:
+    record, judgement = analysis.record, analysis.judgement
+    rivals = record.rivals and replace(record.rivals, statement=_on_rivals(record, record.rivals))
+    reasons = {
+        name: rivals.statement
+        if rivals and isinstance(why, f.RivalsDisagree)
+        else say.on_verdict(why)
+        for name, (_, why) in analysis.rulings.items()
+    }
+    if analysis.obstacle:
+        obstacle, remedy = say.on_obstacle(analysis.obstacle)
+        how = replace(record.identification, obstacle=obstacle, remedy=remedy)
+        record = replace(record, identification=how)
+    if analysis.graph_tests:
+        from evenhand.report.check import worded_tests
+
+        record = replace(record, graph_check=worded_tests(analysis.graph_tests))
+    return replace(
+        record,
+        reason=reasons["causal_equal_protection"] if judgement else say.NO_ASSUMPTION,
+        pairs=tuple(map(worded_pair, judgement.pairs)) if judgement else (),
+        principle_reasons=reasons,
+        paper_case=say.on_verdict(analysis.case) if analysis.case else None,
+        facts=tuple(map(say.on_consequence, analysis.consequences)),
+        assumptions=tuple(it for each in analysis.assumptions for it in say.on_assumption(each)),
+        notes=tuple(map(say.on_caution, analysis.notes)),
+        sensitivity=_worded_sensitivity(record),
+        rivals=rivals,
+    )
+
+
+def worded_pair(pair: PairVerdict) -> Pair:
+    ground, reason = say.on_pair(pair.reason)
+    names = pair.group, pair.other, pair.error
+    return Pair(*names, pair.verdict, reason, pair.low, pair.high, ground, pair.shown)
+
+
+def _worded_sensitivity(record: Findings) -> tuple[Sensitivity, ...]:
+    if record.basis in ("estimated", "bounded") and not record.sensitivity:
+        said = "Further hidden causes are weighed only where the risk is found by adjustment."
+        return (Sensitivity("group", None, said),)
+    return tuple(replace(it, statement=_on_sensitivity(record, it)) for it in record.sensitivity)
+
+
+def _on_sensitivity(record: Findings, entry: Sensitivity) -> str:
+    nodes, gamma = record.subject.nodes, entry.strength
+    name = nodes.group if entry.cause_of == "group" else nodes.outcome or "the outcome"
+    subject = f"A hidden cause of both {name} and {nodes.decision}"
+    if entry.cause_of == "outcome" and record.subject.forecast:
+        return f"{subject} cannot change the verdict on a forecast."
+    if record.verdict == "inconclusive":
+        return f"{subject} could only add to the doubt."
+    if gamma is None:
+        most = f"{LARGEST_GAMMA:g}-fold"
+        return f"{subject} would not undo the verdict even if it changed the odds {most}."
+    said = f"{subject} would have to change the odds of {name} {gamma:g}-fold to undo the verdict."
+    if not (measured := entry.measured):
+        return said
+    best = max(measured, key=measured.__getitem__)
+    versus = "is stronger than that" if measured[best] > gamma else "falls short of that"
+    return f"{said} The strongest measured one, {best}, {versus} at {measured[best]:.2f}-fold."
+
+
+def _on_rivals(record: Findings, rivals: Rivals) -> str:
+    audits, deciding, error = rivals.audits, rivals.deciding, record.standard.errors[0]
+    if not deciding:
+        swapped = "with any one confounder read as a predictor"
+        where = swapped if record.from_roles else f"in all {len(audits)} graphs"
+        said = f"The verdict is {audits[0].verdict} {where}."
+    elif record.from_roles:
+        said = f"The verdict changes if the group in fact influences {' or '.join(deciding)}."
+    else:
+        said = f"The verdict differs between the graphs, and turns on {', '.join(deciding)}."
+    gaps = max(
+        zip(*([gap for gap in audit.gaps if gap.error == error] for audit in audits), strict=True),
+        key=lambda gaps: max(max(gap.low or 0, -(gap.high or 0)) for gap in gaps),
+    )
+    ends = [
+        end
+        for gap in gaps
+        for end in ((gap.low, gap.high) if gap.estimate is None else (gap.estimate,))
+    ]
+    low, high = (100 * pick(end for end in ends if end is not None) for pick in (min, max))
+    return (
+        f"{said} The {error.replace('_', '-')} gap of {gaps[0].group} against {gaps[0].reference} "
+        f"ranges from {low:+.1f} to {high:+.1f} points."
+    )
