@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from xml.etree import ElementTree
 
 from evenhand.graph.drawing import BLUE, FONTS, GREY, INK, ORANGE, fitted, text_width
-from evenhand.report.text import printable
+from evenhand.report.text import ISOLATES, isolated, printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -205,7 +205,7 @@ def on_one_scale(panels: Sequence[Dots]) -> list[Dots]:
 
 
 def in_pieces(panel: Panel) -> Sequence[Panel]:
-    """A panel cut into pieces that each fit a printed page, all with its title and scale."""
+    """A panel cut into pieces that each fit a printed page, numbered and on one scale."""
     if isinstance(panel, Curve):
         return [panel]
     pieces: list[list[Block]] = []
@@ -213,7 +213,15 @@ def in_pieces(panel: Panel) -> Sequence[Panel]:
         if not pieces or sum(map(_block_height, [*pieces[-1], block])) > _TALLEST_PIECE:
             pieces.append([])
         pieces[-1].append(block)
-    return [replace(panel, blocks=blocks, peers=[*panel.blocks, *panel.peers]) for blocks in pieces]
+    return [
+        replace(
+            panel,
+            title=panel.title + f" ({number} of {len(pieces)})" * (len(pieces) > 1),
+            blocks=blocks,
+            peers=[*panel.blocks, *panel.peers],
+        )
+        for number, blocks in enumerate(pieces, start=1)
+    ]
 
 
 def render(panels: Sequence[Panel]) -> str:
@@ -281,6 +289,7 @@ def _for_a_page(svg: str, label: str) -> str:
         element.tag = element.tag.removeprefix(f"{{{_SVG}}}")
         element.attrib.pop("id", None)
         element.tail = None
+        element.text = element.text and isolated(element.text, *ISOLATES)
         if element.tag == "use":
             shape = shapes[element.attrib.pop("{http://www.w3.org/1999/xlink}href")]
             at = f"translate({element.attrib.pop('x', 0)} {element.attrib.pop('y', 0)})"

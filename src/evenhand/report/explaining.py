@@ -1,49 +1,73 @@
-"""The sentences that explain a gap: its parts, its channels and the evidence."""
+"""The sentences that explain a gap: its parts, its routes and the evidence."""
 
+from evenhand.report import words
 from evenhand.report.focus import leading_gap
 from evenhand.report.numbers import Numbers, decimal, is_nothing
-from evenhand.report.tables import Split, pieces_of
+from evenhand.report.tables import PARTS, Split, pieces_of
 from evenhand.report.text import series
-from evenhand.report.words import channel, hyphenated
 from evenhand.schema.audit import Evidence, Findings
+
+MOST_PIECES = 3
 
 
 def in_short(findings: Findings, split: Split) -> str | None:
     """The sentence that stands for a figure and its tables, where they would add nothing."""
-    nodes = findings.subject.nodes
+    nodes, attribute = findings.subject.nodes, words.attribute(findings.subject)
     pieces = [item for gap in findings.gaps for item in pieces_of(gap, split).items()]
     if not pieces or any(piece[0] is None for _, piece in pieces):
         return None
     if all(is_nothing(number or 0) for _, piece in pieces for number in piece):
         return {
             "parts": "Every seen gap is 0, and so is each of its parts.",
-            "channels": f"No arrow out of {nodes.group} carries any gap.",
+            "channels": f"No arrow out of {attribute} carries any gap.",
         }[split]
-    if split == "channels" and {name for name, _ in pieces} == {nodes.decision}:
-        return (
-            f"The only channel is the direct one from {nodes.group} to {nodes.decision}. It holds "
-            "all evidence that is not in the graph; name some to learn what it carries."
-        )
-    return None
-
-
-def largest_pieces(findings: Findings, split: Split) -> str:
-    """What makes up the leading gap, as an example of how to read the rest."""
-    gap, points = leading_gap(findings), Numbers.of(findings).points
-    kind, whole = ("seen", gap.observed) if split == "parts" else ("causal", gap.estimate)
-    pieces = [(piece[0] or 0.0, name) for name, piece in pieces_of(gap, split).items()]
-    said = []
-    for size, name in sorted(pieces, key=lambda item: -abs(item[0]))[:3]:
-        direct = name == findings.subject.nodes.decision
-        route = "is direct" if direct else f"runs via {channel(findings, name)}"
-        if not is_nothing(size):
-            said.append(f"{points(size)} {f'is {name}' if split == 'parts' else route}")
-    if not said or whole is None:
-        return ""
+    names = {name for name, _ in pieces}
+    if split == "parts" or len(names) > 1:
+        return None
+    if names != {nodes.decision}:
+        return f"All of the gap runs through {words.channel(findings, names.pop())}."
+    if findings.identification.method == "model":
+        return f"All of the gap comes directly from {attribute}."
     return (
-        f"Of the {kind} {hyphenated(gap.error)} gap of {points(whole)} points for {gap.group}, "
-        f"{series(said)}."
+        f"The audit cannot say: it was given no column through which {attribute} might act. The "
+        f"gap may come from {attribute} itself, or from anything else that is relied on."
     )
+
+
+def carriers(findings: Findings) -> str:
+    """The routes that carry most of the leading gap."""
+    if said := in_short(findings, "channels"):
+        return said
+    subject = findings.subject
+    direct = f"directly from {words.attribute(subject)}"
+    if findings.identification.method != "model":
+        direct += " or from something that the audit was not given"
+    routes = [
+        f"{size} comes {direct}"
+        if name == subject.nodes.decision
+        else f"{size} runs through {words.channel(findings, name)}"
+        for name, size in _largest(findings, "channels")
+    ]
+    gap = leading_gap(findings)
+    whole = f"Of the gap of {Numbers.of(findings).points(gap.estimate)} points"
+    return f"{whole}, {series(routes)}." if routes else f"No route carries a gap for {gap.group}."
+
+
+def largest_parts(findings: Findings) -> str:
+    """What makes up the leading seen gap, as an example of how to read the rest."""
+    gap = leading_gap(findings)
+    parts = [f'{size} is "{PARTS[name].lower()}"' for name, size in _largest(findings, "parts")]
+    if not parts or gap.observed is None:
+        return ""
+    whole = f"{words.hyphenated(gap.error)} gap of {Numbers.of(findings).points(gap.observed)}"
+    return f"Of the seen {whole} points for {gap.group}, {series(parts)}."
+
+
+def _largest(findings: Findings, split: Split) -> list[tuple[str, str]]:
+    pieces = pieces_of(leading_gap(findings), split)
+    sizes = {name: size for name, (size, *_) in pieces.items() if size and not is_nothing(size)}
+    names = sorted(sizes, key=lambda name: -abs(sizes[name]))[:MOST_PIECES]
+    return [(name, Numbers.of(findings).points(sizes[name])) for name in names]
 
 
 def evidence(findings: Findings, piece: Evidence) -> list[str]:

@@ -1,12 +1,13 @@
 """The figures of an audit."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from pathlib import Path
 
 from evenhand.errors import OptionError, unknown
 from evenhand.files import PathLike, write_text
 from evenhand.graph.drawing import Drawing, draw
+from evenhand.graph.graph import Graph
 from evenhand.report import tables, words
 from evenhand.report.charts import (
     CAUSAL,
@@ -25,15 +26,17 @@ from evenhand.report.charts import (
 )
 from evenhand.report.focus import (
     against_reference,
+    errors_shown,
     gaps_of,
     groups_that_matter,
     leading_gap,
+    observed_of,
     risks_of,
 )
 from evenhand.report.numbers import Numbers, decimal
 from evenhand.report.providers import sections
-from evenhand.report.text import series
-from evenhand.schema.audit import ERRORS, Error, Findings, Gap, Risk, Sensitivity
+from evenhand.report.text import ISOLATES, isolated, series
+from evenhand.schema.audit import ERRORS, Findings, Gap, Risk, Sensitivity
 
 MOST_GROUPS = 30
 MOST_SPLIT_GROUPS = 7
@@ -70,11 +73,16 @@ def figure(findings: Findings, name: str, inputs: Iterable[Path] = ()) -> Figure
 
 
 def causal_graph(findings: Findings) -> Drawing | None:
-    """The graph, with the covariates of each role in one box."""
-    graph, question = findings.graph, findings.subject.nodes
-    if graph is None:
+    if findings.graph is None:
         return None
-    labels = {}
+    graph, labels = boxed(findings, findings.graph)
+    drawing = draw(graph, findings.subject.nodes, labels)
+    return drawing._replace(svg=isolated(drawing.svg, *ISOLATES))
+
+
+def boxed(findings: Findings, graph: Graph) -> tuple[Graph, dict[str, str]]:
+    """The graph with the covariates of each role in one box, and the labels of those boxes."""
+    question, labels = findings.subject.nodes, {}
     if findings.from_roles:
         own = {*question.causes, question.decision}
         roles = graph.dag.pred[question.group], graph.dag[question.group]
@@ -82,27 +90,42 @@ def causal_graph(findings: Findings) -> Drawing | None:
             names = [node for node in graph.nodes if node in role and node not in own]
             if len(names) > 1:
                 graph, labels[names[0]] = graph.merged(names, names[0]), series(names, most=4)
-    return draw(graph, question, labels)
+    return graph, labels
 
 
 def _risks(findings: Findings) -> Sequence[Panel]:
-    groups, numbers = groups_that_matter(findings, MOST_GROUPS), Numbers.of(findings)
-
-    def block(risk: Risk) -> Block:
-        causal = risk.estimate, risk.low, risk.high
-        seen = risk.observed, risk.observed_low, risk.observed_high
-        text = "" if risk.estimate is None else numbers.percent(risk.estimate)
-        marks = [Mark.of_shares("Risk", CAUSAL, causal, text)] * (findings.basis != "observed")
-        if risk.observed is not None:
-            marks.append(Mark.of_shares("Seen", SEEN, seen, numbers.percent(risk.observed)))
-        is_reference = risk.group == findings.subject.reference
-        return Block(risk.group + " (reference)" * is_reference, marks)
-
+    groups = groups_that_matter(findings, MOST_GROUPS)
     panels = []
-    for error in ERRORS:
+    for error in errors_shown(findings):
         risk_of = risks_of(findings, error)
-        panels.append(Dots(_title(error), "Per cent", [block(risk_of[group]) for group in groups]))
-    return [panel for panel in panels if any(block.marks for block in panel.blocks)]
+        name = f"seen {words.hyphenated(error)} rate"
+        name = name if findings.basis == "observed" else words.risk_name(findings, error)
+        blocks = [_risk_block(findings, risk_of[group]) for group in groups]
+        panels.append(Dots(f"Each group's {name}", "Per cent", [it for it in blocks if it.marks]))
+    return [panel for panel in panels if panel.blocks]
+
+
+def _risk_block(findings: Findings, risk: Risk) -> Block:
+    subject, percent = findings.subject, Numbers.of(findings).percent
+    own, seen = "Risk", {"Seen": (risk.observed, risk.observed_low, risk.observed_high)}
+    if errors_shown(findings) != ERRORS:
+        line = observed_of(findings).get(risk.group)
+        own, seen = (
+            "Adjusted",
+            {"Raw": astuple(line.adverse_rate)} if line and line.adverse_rate else {},
+        )
+    causal = {own: (risk.estimate, risk.low, risk.high)}
+    if subject.population == "comparable":
+        gap = gaps_of(findings, risk.error).get(risk.group)
+        rates = {own: gap.risk, "Reference": gap.reference_risk} if gap else {}
+        causal = {label: (rate, None, None) for label, rate in rates.items()}
+    marks = [
+        Mark.of_shares(label, look, shares, "" if shares[0] is None else percent(shares[0]))
+        for look, rows in ((CAUSAL, causal), (SEEN, seen))
+        for label, shares in rows.items()
+        if any(share is not None for share in shares)
+    ]
+    return Block(risk.group + " (reference)" * (risk.group == subject.reference), marks)
 
 
 def _gaps(findings: Findings) -> Sequence[Panel]:
@@ -110,7 +133,7 @@ def _gaps(findings: Findings) -> Sequence[Panel]:
         return []
     groups, numbers = groups_that_matter(findings, MOST_GROUPS), Numbers.of(findings)
     panels = []
-    for error in ERRORS:
+    for error in errors_shown(findings):
         gap_of, pair_of, blocks = gaps_of(findings, error), against_reference(findings, error), []
         for gap in (gap_of[group] for group in groups if group in gap_of):
             verdict = pair_of[gap.group].verdict if gap.group in pair_of else "inconclusive"
@@ -119,15 +142,20 @@ def _gaps(findings: Findings) -> Sequence[Panel]:
             blocks.append(
                 Block(gap.group, [Mark.of_shares(verdict, VERDICTS[verdict], values, text)])
             )
-        panels.append(Dots(_title(error), "Gap in points", blocks, _band(findings)))
+        title = f"The {words.gap_name(findings, error)} against {findings.subject.reference}"
+        panels.append(Dots(title, "Gap in points", blocks, _band(findings)))
     return on_one_scale(panels)
 
 
 def _split(findings: Findings, split: tables.Split) -> Sequence[Panel]:
     groups = groups_that_matter(findings, MOST_SPLIT_GROUPS)
     panels = [
-        Dots(_title(error), "Points", [_split_block(findings, gap, split) for gap in gaps])
-        for error in ERRORS
+        Dots(
+            tables.split_title(findings, error, split),
+            "Points",
+            [_split_block(findings, gap, split) for gap in gaps],
+        )
+        for error in tables.split_errors(findings, split)
         if (gaps := tables.split_gaps(findings, error, groups, split))
     ]
     return on_one_scale(panels)
@@ -146,7 +174,7 @@ def _split_block(findings: Findings, gap: Gap, split: tables.Split) -> Block:
         for name, piece in pieces.items()
         if name in largest
     ]
-    label, whole = ("Seen gap", gap.observed) if split == "parts" else ("Causal gap", gap.estimate)
+    label, whole = tables.WHOLES[split], gap.observed if split == "parts" else gap.estimate
     some = f": the {len(largest)} largest of {len(pieces)}" * (len(largest) < len(pieces))
     return Block(
         gap.group + some,
@@ -166,7 +194,7 @@ def _curve(findings: Findings, sensitivity: Sensitivity) -> Curve:
     cause_of = nodes.group if sensitivity.cause_of == "group" else nodes.outcome
     strength = sensitivity.strength
     return Curve(
-        f"A hidden cause of {cause_of}: the {words.hyphenated(shown.error)} gap of {shown.group}",
+        f"A hidden cause of {cause_of}: the {words.gap_name(findings, shown.error)} of {shown.group}",
         "Its strength, as a factor on the odds",
         "Gap in points",
         [point.strength for point in points],
@@ -175,10 +203,6 @@ def _curve(findings: Findings, sensitivity: Sensitivity) -> Curve:
         _band(findings),
         (strength, f"Verdict changes at {decimal(strength)}") if strength else None,
     )
-
-
-def _title(error: Error) -> str:
-    return f"{words.spoken(error)}s"
 
 
 def _band(findings: Findings) -> float:

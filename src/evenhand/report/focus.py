@@ -1,9 +1,50 @@
-"""What to show first, where there is no room to show everything."""
+"""What to show first. Every sentence, table and chart takes its pair and its order from here."""
 
-from evenhand.inference.verdict import deciding_pair
-from evenhand.schema.audit import ERRORS, Error, Findings, Gap, Pair, Risk, Verdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from evenhand.schema.audit import ERRORS, Error, Findings, Gap, Observed, Pair, Risk, Verdict
 
 URGENCY: dict[Verdict, int] = {"violated": 0, "inconclusive": 1, "satisfied": 2}
+
+
+def is_forecast(findings: Findings) -> bool:
+    """Whether the outcome has no influence on the decision, and so none on the risk."""
+    graph, subject = findings.graph, findings.subject
+    if subject.forecast is not None:
+        return subject.forecast
+    if subject.nodes.outcome is None or subject.outcome is None:
+        return True
+    nodes = subject.nodes
+    return graph is not None and not graph.path(
+        subject.nodes.outcome, nodes.decision, [nodes.group]
+    )
+
+
+class Roles(NamedTuple):
+    excused: tuple[str, ...]
+    counted: tuple[str, ...]
+
+
+def roles(findings: Findings) -> Roles:
+    """The covariates whose share is left out of the gap, and those whose share is in it."""
+    graph, subject = findings.graph, findings.subject
+    if subject.forecast is not None or graph is None:
+        return Roles(subject.confounders, subject.predictors)
+    # An audit that was saved without its roles still has its graph.
+    columns = findings.identification.columns
+    counted = tuple(name for name in columns if graph.path(subject.nodes.group, name))
+    return Roles(tuple(name for name in columns if name not in counted), counted)
+
+
+def errors_shown(findings: Findings) -> tuple[Error, ...]:
+    """A forecast has one risk, filed under false positives: the other is only its complement."""
+    return ERRORS[:1] if findings.basis != "observed" and is_forecast(findings) else ERRORS
+
+
+def errors_judged(findings: Findings) -> tuple[Error, ...]:
+    shown = errors_shown(findings)
+    return tuple(error for error in shown if error in findings.standard.errors) or shown
 
 
 def risks_of(findings: Findings, error: Error) -> dict[str, Risk]:
@@ -12,6 +53,12 @@ def risks_of(findings: Findings, error: Error) -> dict[str, Risk]:
 
 def gaps_of(findings: Findings, error: Error) -> dict[str, Gap]:
     return {gap.group: gap for gap in findings.gaps if gap.error == error}
+
+
+def observed_of(findings: Findings) -> dict[str, Observed]:
+    """The lines of the ordinary table for the groups that are compared."""
+    attribute = findings.observed[0].attribute if findings.observed else None
+    return {line.group: line for line in findings.observed if line.attribute == attribute}
 
 
 def against_reference(findings: Findings, error: Error) -> dict[str, Pair]:
@@ -24,41 +71,74 @@ def against_reference(findings: Findings, error: Error) -> dict[str, Pair]:
     }
 
 
-def leading_pair(findings: Findings) -> Pair | None:
-    """The pair that shows the verdict best. A violation with the reference comes first."""
-    verdict, standard = findings.verdict, findings.standard
-    pairs = [p for p in findings.pairs if p.verdict == verdict and p.error in standard.errors]
-    return deciding_pair(pairs, verdict, standard, findings.subject.reference) if pairs else None
+def counterpart(gap: Gap, others: Iterable[Gap]) -> Gap | None:
+    """The gap of the same group and error under another reading."""
+    return next((it for it in others if (it.group, it.error) == (gap.group, gap.error)), None)
+
+
+def violations(findings: Findings) -> list[Pair]:
+    """The pairs that make the verdict `violated`, the surest first."""
+    errors = errors_judged(findings)
+    found = (p for p in findings.pairs if p.verdict == "violated" and p.error in errors)
+    return sorted(found, key=lambda pair: (ERRORS.index(pair.error), -pair.low))
 
 
 def leading_gap(findings: Findings) -> Gap:
-    """The gap against the reference that is most surely large, for the error that leads."""
-    pair = leading_pair(findings) if findings.verdict == "violated" else None
-    gaps = gaps_of(findings, pair.error if pair else findings.standard.errors[0])
-    named = [gaps[group] for group in (pair.group, pair.other) if group in gaps] if pair else []
-    return max(named or gaps.values(), key=lambda gap: max(gap.low or 0, -(gap.high or 0)))
+    """The gap against the reference that the finding is about."""
+    return _ranked_gaps(findings)[0]
 
 
-def groups_that_matter(findings: Findings, most: int) -> list[str]:
-    """At most so many groups, in their usual order: the reference and the surest gaps."""
-    subject = findings.subject
-    if len(subject.groups) <= most:
-        return list(subject.groups)
-    lead = leading_pair(findings)
-    pairs = [pair for error in ERRORS for pair in against_reference(findings, error).items()]
-    pairs.sort(
-        key=lambda item: (
-            item[1].error not in findings.standard.errors,
-            URGENCY[item[1].verdict],
-            -item[1].low,
+def groups_that_matter(findings: Findings, most: int | None = None) -> list[str]:
+    """The reference, then the other groups with the violations first."""
+    groups = (gap.group for gap in _ranked_gaps(findings))
+    return list(dict.fromkeys([findings.subject.reference, *groups]))[:most]
+
+
+def _ranked_gaps(findings: Findings) -> list[Gap]:
+    errors = errors_judged(findings)
+    gaps = [gap for gap in findings.gaps if gap.error in errors]
+    if findings.basis == "observed":
+        distance = _seen_distances(findings)
+        return sorted(gaps, key=lambda gap: (gap.error != errors[0], -distance[gap.group]))
+    pairs = {error: against_reference(findings, error) for error in errors}
+    comparable = {(gap.group, gap.error): gap for gap in findings.comparable}
+    in_violation = {
+        (group, pair.error) for pair in violations(findings) for group in (pair.group, pair.other)
+    }
+
+    def rank(gap: Gap) -> tuple[float, ...]:
+        pair, key = pairs[gap.error].get(gap.group), (gap.group, gap.error)
+        verdict = pair.verdict if pair else "inconclusive"
+        alike = comparable.get(key, gap)
+        return (
+            verdict != "violated",
+            key not in in_violation,
+            URGENCY[verdict],
+            verdict == "inconclusive" and not (gap.shown or alike.shown),
+            gap.low is None,
+            ERRORS.index(gap.error),
+            -abs(gap.estimate or 0) if verdict == "satisfied" else -_distance(gap),
         )
-    )
-    seen = sorted(findings.gaps, key=lambda gap: -abs(gap.observed or 0))
-    ranked = [
-        subject.reference,
-        *((lead.group, lead.other) if lead else ()),
-        *(group for group, _ in pairs if findings.basis != "observed"),
-        *(gap.group for gap in seen),
-    ]
-    chosen = set(list(dict.fromkeys(ranked))[:most])
-    return [group for group in subject.groups if group in chosen]
+
+    return sorted(gaps, key=rank)
+
+
+def _distance(gap: Gap) -> float:
+    """How far the interval lies from 0, so that a handful of people does not lead the report."""
+    return -1.0 if gap.low is None or gap.high is None else max(gap.low, -gap.high)
+
+
+def _seen_distances(findings: Findings) -> dict[str, float]:
+    """How far each group's interval lies from the reference's: of the error, or else of the rate."""
+    spans = {
+        group: (risk.observed_low, risk.observed_high)
+        for group, risk in risks_of(findings, findings.standard.errors[0]).items()
+        if risk.observed_low is not None and risk.observed_high is not None
+    } or {
+        group: (line.adverse_rate.low, line.adverse_rate.high)
+        for group, line in observed_of(findings).items()
+        if line.adverse_rate
+    }
+    low, high = spans.get(findings.subject.reference, (0.0, 1.0))
+    apart = {group: max(start - high, low - end) for group, (start, end) in spans.items()}
+    return dict.fromkeys(findings.subject.groups, -1.0) | apart

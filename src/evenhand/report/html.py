@@ -7,13 +7,12 @@ from importlib.resources import files
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from evenhand.report import words
 from evenhand.report.charts import Panel, in_pieces, render
 from evenhand.report.numbers import count, decimal
-from evenhand.report.section import Chart, Heading
-from evenhand.report.text import printable, series
+from evenhand.report.text import ISOLATES, isolated, printable, series
 
 
 def render_page(template: str, **context: Any) -> str:
@@ -26,8 +25,14 @@ def _charts(panel: Panel) -> list[Markup]:
 
 
 def _as_text(value: object) -> object:
-    is_text = isinstance(value, str) and not isinstance(value, Markup)
-    return printable(str(value), keep_lines=True) if is_text else value
+    if not isinstance(value, str) or isinstance(value, Markup):
+        return value
+    return Markup(isolated(str(escape(printable(value, keep_lines=True))), "<bdi>", "</bdi>"))
+
+
+def _untagged(text: Markup) -> Markup:
+    """For the page's title, in which an element would show as text."""
+    return Markup(str(text).replace("<bdi>", ISOLATES[0]).replace("</bdi>", ISOLATES[1]))
 
 
 @cache
@@ -43,10 +48,13 @@ def _environment() -> Environment:
     digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
     policy = f"default-src 'none'; style-src 'sha256-{digest}'; base-uri 'none'; form-action 'none'"
     environment.globals.update(style=Markup(style), policy=Markup(policy), words=words)
-    environment.tests.update(
-        chart=lambda item: isinstance(item, Chart), heading=lambda item: isinstance(item, Heading)
-    )
     environment.filters.update(
-        charts=_charts, people=count, decimal=decimal, series=series, spoken=words.spoken
+        charts=_charts,
+        decimal=decimal,
+        kind=lambda item: type(item).__name__,
+        people=count,
+        series=series,
+        spoken=words.spoken,
+        untagged=_untagged,
     )
     return environment

@@ -7,6 +7,7 @@ from evenhand.report.text import Cell
 from evenhand.schema.audit import Findings
 
 UNKNOWN = "unknown"
+WITHHELD = "withheld"
 NOT_ESTIMABLE = "not estimable"
 
 _RATE_NOISE = 1e-15
@@ -54,7 +55,7 @@ class Numbers:
             return Cell(self.points(gap))
         span = f"{self.points(low, '-')} to {self.points(high, '-')}"
         if gap is None:
-            return Cell("within", span)
+            return Cell(NOT_ESTIMABLE) if high - low >= 2 else Cell("within", span)
         return Cell(self.points(gap), span if self.intervals and low < high else "")
 
     def _rate(self, rate: float) -> str:
@@ -76,6 +77,12 @@ def decimal(value: float | None, places: int = 2) -> str:
     if abs(value) < _RATE_NOISE or math.isinf(value):
         return "infinite" if math.isinf(value) else "0"
     return f"{value:,.{max(places, _first_decimal(abs(value)))}f}"
+
+
+def p_value(value: float | None) -> str:
+    if value is None:
+        return UNKNOWN
+    return "< 0.001" if value < 0.001 else f"{value:.3f}"
 
 
 def count(people: float | None) -> str:

@@ -1,85 +1,72 @@
-"""The report of an audit as one page, and its short form for a notebook."""
+"""The report of an audit as one file: a page of finding, then the appendix."""
 
 from typing import Any
 
-from markupsafe import Markup
-
-from evenhand.report import explaining, figures, tables, words
+from evenhand.report import focus, tables, words
+from evenhand.report.appendix import appendix, explanation, risks
+from evenhand.report.finding import NO_RULING, Finding
 from evenhand.report.html import render_page
-from evenhand.report.numbers import Numbers
 from evenhand.report.providers import sections
-from evenhand.schema.audit import ERRORS, Findings
+from evenhand.report.section import Entries, Section
+from evenhand.schema.audit import Findings
 
-MOST_PAIRS = 30
-MOST_EVIDENCE = 20
-MOST_INDEPENDENCES = 20
+MOST_GROUPS = 4
+MOST_CAUTIONS = 3
+"""These keep the finding to one printed page. The appendix has the rest."""
 
 
 def audit_page(findings: Findings) -> str:
     """The whole report. It needs no other file, no script and no network."""
-    drawing = figures.causal_graph(findings)
-    attributes = dict.fromkeys(line.attribute for line in findings.observed)
-    observed = [[row for row in findings.observed if row.attribute == name] for name in attributes]
-    numbers = Numbers.of(findings)
+    added = sections(findings)
     return render_page(
-        "audit.html",
-        **_summary(findings),
-        graph=drawing and {"svg": Markup(drawing.svg), "width": drawing.width},
-        gap_panels=figures.CHARTS["gaps"](findings),
-        pair_tables=[
-            tables.pairs(findings, error, MOST_PAIRS)
-            for error in ERRORS
-            if findings.pairs and findings.basis != "observed"
-        ],
-        parts=_split(findings, "parts"),
-        channels=_split(findings, "channels"),
-        evidence=[
-            (piece, explaining.evidence(findings, piece))
-            for piece in sorted(findings.evidence, key=lambda e: not e.admitted)[:MOST_EVIDENCE]
-        ],
-        flips=tables.flips(findings),
-        overlap=tables.overlap(findings),
-        curves=figures.CHARTS["sensitivity"](findings),
-        measured=tables.measured_strengths(findings),
-        independences=tables.independences(findings, MOST_INDEPENDENCES),
-        rivals=findings.rivals and tables.rivals(findings, findings.rivals.audits),
-        complete_rows=tables.complete_rows(findings),
-        ordinary=[
-            table(lines, numbers)
-            for lines in observed
-            for table in (tables.decisions, tables.errors)
-        ],
+        "audit.html", **_first_page(findings, added), sections=appendix(findings, added)
     )
 
 
 def notebook_view(findings: Findings) -> str:
     """The finding, the risks and the principles, with styles that apply to them alone."""
-    return render_page("notebook.html", **_summary(findings))
+    added = sections(findings)
+    shown = filter(None, [risks.risks(findings), *added, explanation.principles(findings)])
+    return render_page("notebook.html", **_first_page(findings, added), sections=list(shown))
 
 
-def _summary(findings: Findings) -> dict[str, Any]:
+def _first_page(findings: Findings, added: list[Section]) -> dict[str, Any]:
+    finding, groups = Finding.of(findings), focus.groups_that_matter(findings, MOST_GROUPS)
+    total, passed = len(findings.subject.groups), findings.verdict == "satisfied"
+    cautions = list(finding.cautions[:MOST_CAUTIONS])
+    if more := len(finding.cautions) - len(cautions):
+        cautions.append(
+            f'"What was audited", in the appendix, has {words.counted(more, "more caution")}.'
+        )
+    # What could undo a pass stands in the verdict's own box, where it cannot be missed.
+    beside_verdict = [*finding.raw, *finding.turns] * passed
+    answers = {
+        "Comparable people": finding.comparable,
+        "The other error": finding.other_error,
+        "Other groups": finding.others if total > MOST_GROUPS else (),
+        "Raw rates": () if passed else finding.raw,
+        "What is counted": finding.counted,
+        "What carries it": finding.carried,
+        "What it turns on": [*(() if passed else finding.turns), *finding.rests_on],
+        "What to do next": finding.next_steps,
+    }
     return {
         "audit": findings,
-        "sections": sections(findings),
-        "subject": findings.subject,
-        "causal": findings.basis != "observed",
-        "risk_panels": figures.CHARTS["risks"](findings),
-        "risk_tables": [tables.risks(findings, error, findings.subject.groups) for error in ERRORS],
-        "groups_note": _some_groups(findings, figures.MOST_GROUPS),
+        "finding": finding,
+        "preface": [said for section in added for said in section.preface],
+        "paragraphs": [
+            " ".join(sentences)
+            for sentences in (finding.how_sure, *(each.finding for each in added), beside_verdict)
+            if sentences
+        ],
+        "cautions": cautions,
+        "table": tables.leading(findings, groups),
+        "key": f"{tables.key(findings)} {words.left_out(len(groups), total, 'the appendix has them all')}",
+        "answers": Entries([(term, " ".join(said)) for term, said in answers.items()]),
+        "small_print": [
+            f"{NO_RULING} The tolerance is a convention, and no verdict says that a system is "
+            "lawful or unlawful.",
+            words.adverse(findings.subject),
+            *finding.basis,
+        ],
     }
-
-
-def _split(findings: Findings, split: tables.Split) -> dict[str, Any]:
-    groups = findings.subject.groups
-    return {
-        "in_short": explaining.in_short(findings, split),
-        "example": explaining.largest_pieces(findings, split),
-        "panels": figures.CHARTS[split](findings),
-        "tables": [tables.pieces(findings, error, groups, split) for error in ERRORS],
-        "note": _some_groups(findings, figures.MOST_SPLIT_GROUPS),
-    }
-
-
-def _some_groups(findings: Findings, most: int) -> str:
-    total = len(findings.subject.groups)
-    return words.left_out(most, total, "the tables have them all") * (total > most)

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from evenhand.graph.drawing import Drawing
 from evenhand.report.charts import Panel
-from evenhand.report.text import Table
+from evenhand.report.text import Cell, Table
 
 
 class Heading(NamedTuple):
@@ -19,6 +20,32 @@ class Chart(NamedTuple):
 
     panels: Sequence[Panel]
     caption: str
+
+
+class Bullets(NamedTuple):
+    items: Sequence[str]
+
+
+class Entries(NamedTuple):
+    """Terms, each with what is said of it. A term's `detail` is set beneath it."""
+
+    items: Sequence[tuple[str | Cell, str]]
+
+
+class Code(NamedTuple):
+    """A formula or a command, to be copied as it stands."""
+
+    text: str
+
+
+class Picture(NamedTuple):
+    """A causal graph over its caption."""
+
+    drawing: Drawing
+    caption: str
+
+
+Item = str | Heading | Bullets | Entries | Code | Table | Chart | Picture | None
 
 
 class Frame(NamedTuple):
@@ -62,7 +89,7 @@ class Section:
     """Sentences without which the finding would be misread. They precede it, and are never cut."""
     finding: Sequence[str] = ()
     """A sentence or two for the first page and the summary."""
-    body: Sequence[str | Heading | Table | Chart | None] = ()
+    body: Sequence[Item] = ()
     """The section of the appendix, in order. A string is a paragraph, and None is skipped."""
     terminal: Sequence[str | Table] = ()
     """Follows `finding` in the summary. Aim at 8 lines: a table loses its last rows to fit."""

@@ -1,66 +1,150 @@
 """The tables of an audit as text, for the terminal and the page alike."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import Literal
 
-from evenhand.report import words
-from evenhand.report.focus import URGENCY, against_reference, gaps_of, leading_gap, risks_of
-from evenhand.report.numbers import UNKNOWN, Numbers, count, decimal
-from evenhand.report.text import Cell, Table, series
-from evenhand.schema.audit import ERRORS, Error, Findings, Gap, Observed, Rival, Share
+from evenhand.report import focus, words
+from evenhand.report.numbers import NOT_ESTIMABLE, UNKNOWN, WITHHELD, Numbers
+from evenhand.report.text import Cell, Table
+from evenhand.schema.audit import ERRORS, Error, Findings, Gap, Share
 
 Split = Literal["parts", "channels"]
 Piece = tuple[float | None, float | None, float | None]
+Column = tuple[str | Cell, Sequence[str | Cell]]
 
+PARTS = {
+    "unmediated": "Due to the group",
+    "composition": "Who is counted",
+    "confounding": "Other differences",
+}
+WHOLES: dict[Split, str] = {"parts": "Seen gap", "channels": "Whole gap"}
 _MOST_PIECES_ACROSS = 4
 
 
-def risks(findings: Findings, error: Error, groups: Sequence[str]) -> Table | None:
-    """Each group's causal risk, seen rate and gap. None where nothing is known of this error."""
+def risks(
+    findings: Findings,
+    error: Error,
+    groups: Sequence[str],
+    *,
+    brief: bool = False,
+    seen_errors: bool = True,
+) -> Table | None:
+    """Each group's risk, gap and verdict, then its rates as recorded. None if nothing is known.
+
+    `brief` gives an interval to the gap alone. `seen_errors` sets them beside a forecast's rate.
+    """
     if findings.basis == "observed":
         return _seen_rates(findings, error, groups)
-    numbers, level = Numbers.of(findings), words.level(findings.standard)
-    risk_of, gap_of = risks_of(findings, error), gaps_of(findings, error)
-    pair_of = against_reference(findings, error)
-    rows: list[list[str | Cell]] = []
-    for group in groups:
-        risk, gap, pair = risk_of[group], gap_of.get(group), pair_of.get(group)
-        rows.append(
-            [
-                group,
-                numbers.rate_cell(risk.estimate, risk.low, risk.high),
-                numbers.percent(risk.observed),
-                numbers.gap_cell(gap.estimate, gap.low, gap.high) if gap else "",
-                pair.verdict if pair else "" if gap else "reference",
-            ]
-        )
-    interval = f"{level} interval" * numbers.intervals
-    head: list[str | Cell] = [
-        findings.subject.nodes.group,
-        Cell("Risk", interval),
-        "Seen",
-        Cell("Gap", "in points"),
-        "Verdict",
-    ]
-    return Table(head, rows, words.error_title(findings, error), numeric=(1, 2, 3))
+    numbers, subject = Numbers.of(findings), findings.subject
+    risk_of, gap_of = focus.risks_of(findings, error), focus.gaps_of(findings, error)
+    pair_of, forecast = focus.against_reference(findings, error), focus.is_forecast(findings)
+    name = "Adjusted" if forecast else "Risk"
+    interval = f"{words.level(findings.standard)} interval" * numbers.intervals
+    gaps = [gap_of.get(group) for group in groups]
+    columns: list[Column] = []
+    if subject.population == "comparable":
+        columns += [
+            (name, [numbers.percent(gap.risk) if gap else "" for gap in gaps]),
+            ("Reference", [numbers.percent(gap.reference_risk) if gap else "" for gap in gaps]),
+        ]
+    else:
+        cells = [
+            numbers.percent(it.estimate)
+            if brief and it.estimate is not None
+            else numbers.rate_cell(it.estimate, it.low, it.high)
+            for it in map(risk_of.__getitem__, groups)
+        ]
+        columns.append((Cell(name, interval * (not brief)), cells))
+    columns += _recorded(findings, error, groups, seen_errors)
+    cells = [numbers.gap_cell(gap.estimate, gap.low, gap.high) if gap else "" for gap in gaps]
+    columns.append((Cell("Gap", interval or "in points"), cells))
+    verdicts = {subject.reference: "reference"} | {g: pair.verdict for g, pair in pair_of.items()}
+    columns.append(("Verdict", [verdicts.get(group, "") for group in groups]))
+    table = by_group(findings, groups, columns, words.error_title(findings, error))
+    return replace(table, numeric=range(1, len(columns)))
+
+
+def _recorded(
+    findings: Findings, error: Error, groups: Sequence[str], seen_errors: bool
+) -> Iterator[Column]:
+    def seen(error: Error) -> list[float | None]:
+        risk_of = focus.risks_of(findings, error)
+        return [risk_of[group].observed for group in groups]
+
+    rates = {"Seen": seen(error)}
+    if focus.is_forecast(findings):
+        raw = {group: line.adverse_rate for group, line in focus.observed_of(findings).items()}
+        rates = {"Raw": [share.estimate if (share := raw.get(g)) else None for g in groups]}
+        rates |= {words.spoken(each): seen(each) for each in ERRORS if seen_errors}
+    for name, values in rates.items():
+        if any(value is not None for value in values):
+            yield name, list(map(Numbers.of(findings).percent, values))
 
 
 def _seen_rates(findings: Findings, error: Error, groups: Sequence[str]) -> Table | None:
-    numbers, risk_of, gap_of = Numbers(), risks_of(findings, error), gaps_of(findings, error)
-    if all(risk.observed is None for risk in risk_of.values()):
+    numbers, gap_of = Numbers(), focus.gaps_of(findings, error)
+    found = list(map(focus.risks_of(findings, error).__getitem__, groups))
+    if all(risk.observed is None for risk in found):
         return None
-    rows: list[list[str | Cell]] = [
-        [
-            risk.group,
-            numbers.rate_cell(risk.observed, risk.observed_low, risk.observed_high),
-            numbers.points(gap_of[risk.group].observed) if risk.group in gap_of else "reference",
-        ]
-        for risk in map(risk_of.__getitem__, groups)
-    ]
+    rates = [numbers.rate_cell(it.observed, it.observed_low, it.observed_high) for it in found]
+    gaps = [numbers.points(gap_of[g].observed) if g in gap_of else "reference" for g in groups]
     interval = f"{words.level(findings.standard)} interval"
-    head: list[str | Cell] = [findings.subject.nodes.group, Cell("Seen", interval), "Gap in points"]
-    return Table(head, rows, words.error_title(findings, error), numeric=(1, 2))
+    columns: list[Column] = [(Cell("Seen", interval), rates), ("Gap in points", gaps)]
+    return by_group(findings, groups, columns, words.error_title(findings, error))
+
+
+def raw_rates(findings: Findings, groups: Sequence[str]) -> Table | None:
+    """For an audit that knows no error rate: how often each group got the adverse decision."""
+    lines = focus.observed_of(findings)
+    if not set(groups) <= set(lines):
+        return None
+    rates = [share_cell(lines[group].adverse_rate, Numbers()) for group in groups]
+    head = Cell("Raw", f"{words.level(findings.standard)} interval")
+    title = f"The rate of {words.getting(findings.subject)}"
+    return by_group(findings, groups, [(head, rates)], title)
+
+
+def leading(findings: Findings, groups: Sequence[str], seen_errors: bool = True) -> Table | None:
+    """The table that goes with the finding."""
+    error = focus.leading_gap(findings).error
+    found = risks(findings, error, groups, brief=True, seen_errors=seen_errors)
+    return found or raw_rates(findings, groups)
+
+
+def key(findings: Findings) -> str:
+    """What the columns of `leading` mean."""
+    if findings.basis == "observed":
+        return ""
+    gap = f"Gap: percentage points above {findings.subject.reference}."
+    whom = "the same people were in this group"
+    if focus.is_forecast(findings):
+        errors = "Raw and false positive or negative" if findings.subject.outcome else "Raw"
+        return f"Adjusted: if {whom}. {errors}: as recorded. {gap}"
+    return f"Risk: if {whom}. Seen: as recorded. {gap}"
+
+
+def by_group(
+    findings: Findings, groups: Sequence[str], columns: Sequence[Column], title: str = ""
+) -> Table:
+    """Numeric columns beside the groups' names. A small group's unknown is said to be withheld."""
+    small = {group for group, line in focus.observed_of(findings).items() if line.withheld}
+    heads, values = zip(*columns, strict=True)
+    rows = [
+        [group, *(WITHHELD if group in small and _is_unknown(cell) else cell for cell in cells)]
+        for group, *cells in zip(groups, *values, strict=True)
+    ]
+    head = [words.attribute(findings.subject), *heads]
+    return Table(head, rows, title, numeric=range(1, len(head)))
+
+
+def _is_unknown(cell: str | Cell) -> bool:
+    return (cell if isinstance(cell, str) else cell.text) in (UNKNOWN, NOT_ESTIMABLE)
+
+
+def share_cell(share: Share | None, numbers: Numbers) -> Cell:
+    return numbers.rate_cell(share.estimate, share.low, share.high) if share else Cell(UNKNOWN)
 
 
 def pieces_of(gap: Gap, split: Split) -> dict[str, Piece]:
@@ -79,7 +163,7 @@ def pieces_of(gap: Gap, split: Split) -> dict[str, Piece]:
 
 def split_gaps(findings: Findings, error: Error, groups: Sequence[str], split: Split) -> list[Gap]:
     """The gaps of these groups that can be split. The unmediated part alone is only the gap."""
-    gap_of = gaps_of(findings, error)
+    gap_of = focus.gaps_of(findings, error)
     return [
         gap_of[group]
         for group in groups
@@ -91,12 +175,23 @@ def split_gaps(findings: Findings, error: Error, groups: Sequence[str], split: S
 
 def piece_name(findings: Findings, name: str, split: Split) -> str:
     if split == "parts":
-        return words.spoken(name)
+        return PARTS[name]
     return (
         "Direct"
         if name == findings.subject.nodes.decision
-        else f"Via {words.channel(findings, name)}"
+        else f"Through {words.channel(findings, name)}"
     )
+
+
+def split_title(findings: Findings, error: Error, split: Split) -> str:
+    if split == "parts":
+        return f"Parts of the seen {words.hyphenated(error)} gap"
+    return f"Routes of the {words.gap_name(findings, error)}"
+
+
+def split_errors(findings: Findings, split: Split) -> Sequence[Error]:
+    """A forecast has one gap, but two seen error rates."""
+    return ERRORS if split == "parts" else focus.errors_shown(findings)
 
 
 def pieces(findings: Findings, error: Error, groups: Sequence[str], split: Split) -> Table | None:
@@ -106,12 +201,11 @@ def pieces(findings: Findings, error: Error, groups: Sequence[str], split: Split
         return None
     found = [pieces_of(gap, split) for gap in gaps]
     names = list(dict.fromkeys(chain.from_iterable(found)))
-    whole = "seen" if split == "parts" else "causal"
     grid: list[Sequence[str | Cell]] = [
         [
-            findings.subject.nodes.group,
+            words.attribute(findings.subject),
             *(piece_name(findings, name, split) for name in names),
-            f"{whole.capitalize()} gap",
+            WHOLES[split],
         ]
     ]
     for gap, known in zip(gaps, found, strict=True):
@@ -120,165 +214,6 @@ def pieces(findings: Findings, error: Error, groups: Sequence[str], split: Split
         grid.append([gap.group, *cells, numbers.points(total)])
     if len(names) > max(_MOST_PIECES_ACROSS, len(gaps)):
         grid = list(zip(*grid, strict=True))
-    title = (
-        f"{split.capitalize()} of the {whole} {words.hyphenated(error)} gap "
-        f"against {findings.subject.reference}, in points"
-    )
+    reference = findings.subject.reference
+    title = f"{split_title(findings, error, split)} against {reference}, in points"
     return Table(grid[0], grid[1:], title, numeric=range(1, len(grid[0])))
-
-
-def pairs(findings: Findings, error: Error, most: int) -> Table:
-    """The verdict on each pair of groups, the surest violations first."""
-    numbers = Numbers.of(findings)
-    found = [pair for pair in findings.pairs if pair.error == error]
-    found.sort(key=lambda pair: (URGENCY[pair.verdict], -pair.low))
-    rows: list[list[str | Cell]] = [
-        [
-            Cell(pair.group, f"against {pair.other}"),
-            numbers.gap_cell(None, pair.low, pair.high).detail
-            if numbers.intervals
-            else numbers.points(pair.high),
-            Cell(pair.verdict, pair.reason),
-        ]
-        for pair in found[:most]
-    ]
-    some = f": the first {most} of {len(found):,} pairs" * (len(found) > most)
-    head: list[str | Cell] = ["Higher risk", Cell("Gap", "in points"), "Verdict"]
-    return Table(head, rows, f"{words.spoken(error)}s{some}", numeric=(1,))
-
-
-def overlap(findings: Findings) -> Table | None:
-    """How many people each risk rests on, and the share for which the data say nothing."""
-    unsized = all(risk.effective_size is None for risk in findings.risks)
-    if unsized or findings.identification.method == "model":
-        return None
-    risks = [risks_of(findings, error) for error in ERRORS]
-    head: list[str | Cell] = [findings.subject.nodes.group]
-    for error in ERRORS:
-        head += [
-            Cell(name, f"{words.hyphenated(error)} risk") for name in ("People", "Unsupported")
-        ]
-    rows = []
-    for group in findings.subject.groups:
-        rows.append([group])
-        for risk in (risk_of[group] for risk_of in risks):
-            rows[-1] += [count(risk.effective_size), Numbers().percent(risk.unsupported)]
-    return Table(head, rows, numeric=range(1, 5))
-
-
-def measured_strengths(findings: Findings) -> Table | None:
-    """The strength that each covariate would have had as a hidden cause, the strongest first."""
-    nodes = findings.subject.nodes
-    known = {each.cause_of: each.measured for each in findings.sensitivity if each.measured}
-    strengths = sorted(chain(*(of.items() for of in known.values())), key=lambda item: -item[1])
-    rows = [
-        [name, *(decimal(of[name]) if name in of else "" for of in known.values())]
-        for name in dict(strengths)
-    ]
-    head = ["Covariate", *(f"On {getattr(nodes, cause_of)}" for cause_of in known)]
-    title = "For comparison: the strength of each measured covariate"
-    return Table(head, rows, title, numeric=(1, 2)) if rows else None
-
-
-def independences(findings: Findings, most: int) -> Table | None:
-    """The tests of the graph, those that it fails first."""
-    tests = findings.graph_check.independences if findings.graph_check else ()
-    rows: list[list[str | Cell]] = [
-        [
-            Cell(
-                f"{test.first} and {test.second}",
-                f"given {series(test.given)}" * bool(test.given),
-            ),
-            decimal(test.effect),
-            "< 0.001"
-            if (test.p_value or 0) < 0.001 and test.rejected
-            else decimal(test.p_value, 3),
-            "rejected" if test.rejected else "untested" if test.p_value is None else "not rejected",
-        ]
-        for test in sorted(tests, key=lambda t: (not t.rejected, -abs(t.effect or 0)))[:most]
-    ]
-    some = f": the {most} most doubtful of {len(tests):,}" * (len(tests) > most)
-    head: list[str | Cell] = ["Independent", "Effect", Cell("p-value", "corrected"), "Result"]
-    return Table(head, rows, f"Tests of independence{some}", numeric=(1, 2)) if rows else None
-
-
-def decisions(lines: Sequence[Observed], numbers: Numbers) -> Table:
-    """The first half of the ordinary table, for one attribute."""
-    rows: list[list[str | Cell]] = [
-        [
-            line.group,
-            count(line.people),
-            _share(line.adverse_rate, numbers),
-            _share(line.favourable_rate, numbers),
-            _ratio(line.impact_ratio, numbers),
-        ]
-        for line in lines
-    ]
-    head = [lines[0].attribute, "People", "Adverse", "Favourable", "Impact ratio"]
-    return Table(head, rows, f"Decisions by {lines[0].attribute}", numeric=range(1, 5))
-
-
-def errors(lines: Sequence[Observed], numbers: Numbers) -> Table | None:
-    """The second half of the ordinary table, which needs an outcome."""
-    columns = (
-        "false_positive_rate",
-        "false_negative_rate",
-        "positive_predictive_value",
-        "negative_predictive_value",
-    )
-    if not any(getattr(line, column) for line in lines for column in columns):
-        return None
-    rows: list[list[str | Cell]] = [
-        [line.group, *(_share(getattr(line, column), numbers) for column in columns)]
-        for line in lines
-    ]
-    head = [lines[0].attribute, *map(words.spoken, columns)]
-    return Table(head, rows, f"Errors by {lines[0].attribute}", numeric=range(1, 5))
-
-
-def rivals(findings: Findings, audits: Sequence[Rival]) -> Table:
-    """Other audits of the same question, with the gap of the group that leads the report."""
-    numbers, lead = Numbers.of(findings), leading_gap(findings)
-    group, error = lead.group, lead.error
-    rows: list[list[str | Cell]] = []
-    for rival in audits:
-        gap = next((gap for gap in rival.gaps if (gap.group, gap.error) == (group, error)), None)
-        cell = numbers.gap_cell(gap.estimate, gap.low, gap.high) if gap else UNKNOWN
-        rows.append([rival.name, cell, rival.verdict])
-    gap_of = Cell(f"{words.hyphenated(error).capitalize()} gap", f"of {group}, in points")
-    return Table(["Reading", gap_of, "Verdict"], rows, numeric=(1,))
-
-
-def complete_rows(findings: Findings) -> Table | None:
-    everyone = Rival("all rows", findings.verdict, findings.gaps)
-    return rivals(findings, [everyone, findings.complete_rows]) if findings.complete_rows else None
-
-
-def flips(findings: Findings) -> Table | None:
-    percent = Numbers.of(findings).percent
-    rows: list[list[str | Cell]] = [
-        [
-            f"{flip.group} and {flip.reference}",
-            Cell(
-                percent(flip.probability),
-                f"standard error {percent(flip.standard_error)}" if flip.standard_error else "",
-            ),
-            percent(flip.probability_if_innocent),
-        ]
-        for flip in findings.flips
-    ]
-    innocent = Cell("Outcome held", f'without "{findings.subject.outcome}"')
-    head: list[str | Cell] = ["Between", Cell("Outcome free", "to change with the group"), innocent]
-    title = "The chance that a person's decision would differ in the other group"
-    return Table(head, rows, title, numeric=(1, 2)) if rows else None
-
-
-def _share(share: Share | None, numbers: Numbers) -> Cell:
-    return numbers.rate_cell(share.estimate, share.low, share.high) if share else Cell(UNKNOWN)
-
-
-def _ratio(share: Share | None, numbers: Numbers) -> Cell:
-    if share is None:
-        return Cell(UNKNOWN)
-    span = f"{decimal(share.low)} to {decimal(share.high)}"
-    return Cell(decimal(share.estimate), span * (numbers.intervals and share.low < share.high))

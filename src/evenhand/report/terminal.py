@@ -1,107 +1,172 @@
-"""The summary of an audit as plain text, for one screen."""
+"""The finding of an audit as plain text, for one screen."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
 
-from evenhand.report import tables, words
-from evenhand.report.focus import URGENCY, groups_that_matter
-from evenhand.report.numbers import Numbers
+from evenhand.report import focus, tables, words
+from evenhand.report.finding import NO_RULING, Finding
 from evenhand.report.providers import sections
 from evenhand.report.section import Section
 from evenhand.report.text import Table, screen_width, series, text_table, wrap
 from evenhand.schema.audit import ERRORS, Findings
 
-MOST_GROUPS = 6
-KEY = "Risk: if everyone were in that group. Seen: as recorded. Gap: points above the reference."
+MOST_LINES = 29
+"""With the line that says where the report was written, a command prints 30."""
+MOST_GROUPS = 8
+_USUAL_WIDTH = 80
+"""A narrower screen is told as much as one of this width, in more lines."""
+_INDENT = 10
+_REMARKS = (
+    "Alike", "Also", "Others", "Raw", "Counted", "Carried", "Turns on", "Caution", "Next", "Basis",
+    "Assumes", "Criteria",
+)  # fmt: skip
+
+Lines = Callable[[int], list[str]]
+"""Text for a screen of some width."""
+
+
+@dataclass(frozen=True)
+class _Offer:
+    """Something to show if there is room. It replaces an earlier offer for the same place."""
+
+    place: str
+    lines: Lines
 
 
 def summary(findings: Findings, width: int | None = None) -> str:
-    """The verdict and the finding, each group's risks, and what they rest on."""
+    """The finding, with as much as fits `MOST_LINES` and the most needful first."""
     width = screen_width(width)
-    groups = groups_that_matter(findings, MOST_GROUPS)
-    added = sections(findings)
-    blocks = [
-        wrap(" ".join(said for each in added for said in each.preface), width),
-        wrap(f"{findings.verdict.upper()}: {words.question(findings)}", width)
-        + wrap(" ".join([*words.finding(findings), words.proviso(findings)]), width),
-        *(text_table(table, width) for table in _tables(findings, groups) if table),
-        *(_section(each, width) for each in added),
-        _labelled(_remarks(findings, len(groups)), width),
-        _principles(findings, width),
+    finding, added = Finding.of(findings), sections(findings)
+    roomy = max(width, _USUAL_WIDTH)
+    layout = [
+        ["opening"],
+        ["table", "second table", "key"],
+        *([f"{each.anchor} finding", each.anchor] for each in added),
+        _REMARKS,
     ]
-    return "\n\n".join("\n".join(lines) for lines in blocks if lines)
+    opening = partial(_opening, findings, finding, added)
+    chosen: dict[str, Lines] = {"opening": opening}
+
+    def text(chosen: dict[str, Lines], width: int) -> list[str]:
+        blocks = (
+            [line for place in places if place in chosen for line in chosen[place](width)]
+            for places in layout
+        )
+        lines = [line for block in blocks if block for line in ("", *block)][1:]
+        return lines + wrap(f"{NO_RULING} For the rest: --report FILE", width)
+
+    for offer in _offers(findings, finding, added):
+        tried = chosen | {offer.place: cache(offer.lines)}
+        if len(text(tried, roomy)) <= MOST_LINES:
+            chosen = tried
+    return "\n".join(text(chosen, width))
 
 
-def _section(section: Section, width: int) -> list[str]:
+def principles(findings: Findings, width: int) -> list[str]:
+    """Each principle's verdict with its reason."""
     return [
         line
-        for item in (" ".join(section.finding), *section.terminal)
-        for line in (wrap(item, width) if isinstance(item, str) else text_table(item, width))
-    ]
-
-
-def _tables(findings: Findings, groups: Sequence[str]) -> Iterable[Table | None]:
-    risks = [tables.risks(findings, error, groups) for error in ERRORS]
-    yield from risks
-    attribute = findings.subject.nodes.group
-    seen = [row for row in findings.observed if row.attribute == attribute and row.group in groups]
-    if seen and not any(risks):
-        yield tables.decisions(seen, Numbers())
-    # Channels come only when an explanation was asked for.
-    if any(gap.channels is not None for gap in findings.gaps):
-        for error in findings.standard.errors:
-            yield tables.pieces(findings, error, groups, "parts")
-            yield tables.pieces(findings, error, groups, "channels")
-
-
-def _remarks(findings: Findings, shown: int) -> dict[str, Sequence[str | None]]:
-    total = len(findings.subject.groups)
-    others = f"{total - shown:,} more in the report and the JSON"
-    checks = *findings.sensitivity, findings.graph_check, findings.rivals
-    return {
-        "Groups": [words.left_out(shown, total, others) if shown < total else None],
-        "Key": [KEY] * (findings.basis != "observed"),
-        "Adverse": [words.adverse(findings.subject)],
-        "Rows": [
-            words.rows_used(findings),
-            words.complete_rows(findings),
-        ],
-        "Tolerance": [
-            words.sentence(f"{words.tolerance(findings.standard)}, for every pair of groups")
-        ],
-        "Obstacle": words.obstacles(findings),
-        "Follows": findings.facts,
-        "Assumes": findings.assumptions,
-        "Caution": findings.notes,
-        "Checks": [check.statement for check in checks if check],
-    }
-
-
-def _labelled(remarks: dict[str, Sequence[str | None]], width: int) -> list[str]:
-    return [
-        line
-        for label, sentences in remarks.items()
+        for name, verdict in findings.principles.items()
         for line in wrap(
-            " ".join(dict.fromkeys(filter(None, sentences))), width, first=f"{label:<11}"
+            f"{words.spoken(name)}. {findings.principle_reasons.get(name, '')}",
+            width,
+            first=f"{verdict:<14}",
+        )
+    ] + wrap(findings.paper_case or "", width, first="Case".ljust(14))
+
+
+def _opening(findings: Findings, finding: Finding, added: list[Section], width: int) -> list[str]:
+    """What is always shown. Only names of absurd length can make it too long for the screen."""
+    paragraphs = (
+        f"{findings.verdict.upper()}: {words.question(findings)}. {finding.answer}",
+        " ".join(said for section in added for said in section.preface),
+        " ".join([*finding.who, *finding.how_sure]),
+    )
+    lines = [line for paragraph in paragraphs for line in wrap(paragraph, width)]
+    room = MOST_LINES - 2
+    return lines if len(lines) <= room or width < _USUAL_WIDTH else [*lines[: room - 1], "..."]
+
+
+def _offers(findings: Findings, finding: Finding, added: list[Section]) -> Iterator[_Offer]:
+    """From the most needful to the least."""
+    groups = focus.groups_that_matter(findings, MOST_GROUPS)
+    cautions, turns = finding.cautions, finding.turns
+    yield _remark("Caution", _first(cautions, 0, "caution"))
+    yield _remark("Turns on", _first(turns, 1, "reading"))
+    yield _remark("Raw", finding.raw)
+    for each in added:
+        yield _Offer(f"{each.anchor} finding", partial(wrap, " ".join(each.finding)))
+    yield _remark("Caution", _first(cautions, 1, "caution"))
+    yield _remark("Alike", finding.comparable[:1])
+    yield _remark("Counted", finding.counted)
+    yield _remark("Next", finding.next_steps[:1])
+    yield _remark("Basis", finding.basis)
+    yield _Offer("table", partial(_leading, findings, groups[:2]))
+    yield _remark("Turns on", [*turns] or finding.rests_on[:1])
+    for count in range(2, len(cautions) + 1):
+        yield _remark("Caution", _first(cautions, count, "caution"))
+    yield _remark("Carried", finding.carried)
+    for each in added:
+        yield _Offer(each.anchor, partial(_added, each, 3))
+    yield _remark("Alike", finding.comparable)
+    yield _remark("Also", finding.other_error)
+    for count in range(3, len(groups) + 1):
+        yield _Offer("table", partial(_leading, findings, groups[:count]))
+    for each in added:
+        yield from (_Offer(each.anchor, partial(_added, each, rows)) for rows in range(4, 13))
+    yield _remark("Next", finding.next_steps)
+    yield _Offer("key", partial(wrap, tables.key(findings)))
+    yield _remark("Others", finding.others if len(findings.subject.groups) > MOST_GROUPS else ())
+    if findings.basis == "observed":
+        error = next(it for it in ERRORS if it != focus.leading_gap(findings).error)
+        yield _Offer("second table", partial(_table, tables.risks(findings, error, groups)))
+    yield _remark("Criteria", _rulings(findings) * (findings.identification.method == "model"))
+    yield _remark("Turns on", [*turns, *finding.rests_on])
+    yield _remark("Assumes", findings.assumptions)
+
+
+def _remark(label: str, sentences: Sequence[str]) -> _Offer:
+    return _Offer(label, partial(wrap, " ".join(sentences), first=label.ljust(_INDENT)))
+
+
+def _first(sentences: Sequence[str], most: int, noun: str) -> list[str]:
+    """The first few, and a word that there are more."""
+    more = len(sentences) - most
+    rest = f"The report has {words.counted(more, 'more ' * bool(most) + noun)}."
+    return [*sentences[:most], *[rest] * (more > 0)]
+
+
+def _table(table: Table | None, width: int) -> list[str]:
+    return text_table(table, width) if table else []
+
+
+def _leading(findings: Findings, groups: Sequence[str], width: int) -> list[str]:
+    """A forecast's seen error rates are left out where they would break up the rows."""
+    forms = (_table(tables.leading(findings, groups, seen), width) for seen in (True, False))
+    more = len(findings.subject.groups) - len(groups)
+    return min(forms, key=len) + [f"and {words.counted(more, 'more group')}"] * (more > 0)
+
+
+def _added(section: Section, most_rows: int, width: int) -> list[str]:
+    lines = []
+    for item in section.terminal:
+        if isinstance(item, str):
+            lines += wrap(item, width)
+        else:
+            more = len(item.rows) - most_rows
+            lines += text_table(replace(item, rows=item.rows[:most_rows]), width)
+            lines += [f"and {words.counted(more, 'more row')}"] * (more > 0)
+    return lines
+
+
+def _rulings(findings: Findings) -> list[str]:
+    return [
+        f"{verdict.capitalize()}: {series(names)}."
+        for verdict in focus.URGENCY
+        if (
+            names := [
+                words.spoken(n).lower() for n, it in findings.principles.items() if it == verdict
+            ]
         )
     ]
-
-
-def _principles(findings: Findings, width: int) -> list[str]:
-    if findings.identification.method == "model":
-        return [
-            line
-            for name, verdict in findings.principles.items()
-            for line in wrap(
-                f"{words.spoken(name)}. {findings.principle_reasons.get(name, '')}",
-                width,
-                first=f"{verdict:<14}",
-            )
-        ] + wrap(findings.paper_case or "", width, first="Case".ljust(14))
-    rulings = []
-    for verdict in URGENCY:
-        names = [name for name, ruling in findings.principles.items() if ruling == verdict]
-        if names:
-            rulings.append(
-                f"{verdict.capitalize()}: {series(words.spoken(name).lower() for name in names)}."
-            )
-    return _labelled({"Principles": rulings}, width)

@@ -15,6 +15,13 @@ _HARMFUL = re.compile(
     "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]",
 )
 
+# The blocks that Unicode reserves for right-to-left scripts.
+_LETTER = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff]"
+_RIGHT_TO_LEFT = re.compile(f"{_LETTER}+(?:[- _./\u200c\u200d]{_LETTER}+)*")
+# A terminal may draw Unicode's isolates as boxes, so there a left-to-right mark does their work.
+_MARK = "\u200e"
+ISOLATES = "\u2068", "\u2069"
+
 
 class Cell(NamedTuple):
     """A value with a lesser remark, such as its interval."""
@@ -48,6 +55,11 @@ def printable(text: str, *, keep_lines: bool = False) -> str:
     return _HARMFUL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
+def isolated(text: str, start: str = _MARK, end: str = _MARK) -> str:
+    """Fence in each right-to-left name, which would reverse the signs and arrows beside it."""
+    return text if text.isascii() else _RIGHT_TO_LEFT.sub(lambda name: start + name[0] + end, text)
+
+
 def screen_width(width: int | None = None) -> int:
     """The width to write for: the one given, or else the terminal's."""
     return max(width or min(shutil.get_terminal_size((WIDEST, 0)).columns, WIDEST), NARROWEST)
@@ -75,15 +87,15 @@ def wrap(text: str, width: int, first: str = "") -> list[str]:
         )
         if all(columns_of(line) <= width for line in lines):
             break
-    return lines
+    return list(map(isolated, lines))
 
 
-def series(items: Iterable[str], most: int = 6) -> str:
+def series(items: Iterable[str], most: int = 6, last: str = "and") -> str:
     """`a, b and c`, or `a, b and 48 more`."""
     names = list(items)
     if len(names) > most:
         names = [*names[: most - 1], f"{len(names) - most + 1:,} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    return f" {last} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def text_table(table: Table, width: int | None = None) -> list[str]:
@@ -126,7 +138,7 @@ def _as_paragraphs(table: Table, width: int) -> list[str]:
 def _columns(table: Table) -> list[list[str]]:
     """The names, then the other columns padded, with each detail aligned beside its value."""
     names, *others = zip(*table.cells(), strict=True)
-    columns = [[printable(cell.text) for cell in names]]
+    columns = [[isolated(printable(cell.text)) for cell in names]]
     for index, cells in enumerate(others, start=1):
         texts, right = [cell.text for cell in cells], index in table.numeric
         details = _aligned([cell.detail and f"({cell.detail})" for cell in cells])
@@ -141,7 +153,7 @@ def _columns(table: Table) -> list[list[str]]:
 
 
 def _aligned(texts: list[str], right: bool = False) -> list[str]:
-    texts = list(map(printable, texts))
+    texts = [isolated(printable(text)) for text in texts]
     size = max(map(columns_of, texts))
     return [_padded(text, size, right) for text in texts]
 

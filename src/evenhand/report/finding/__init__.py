@@ -1,0 +1,69 @@
+"""The finding in plain words. The first page of the report and the summary both show it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from evenhand.report import explaining, words
+from evenhand.report.finding import advice, grounds
+from evenhand.report.finding.contrast import Contrast
+from evenhand.report.focus import is_forecast
+from evenhand.schema.audit import Findings
+
+NO_RULING = "This is a statistical finding, not a legal ruling."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """Sentences by what they answer. All are about one group and the reference, or say if not."""
+
+    question: str
+    answer: str
+    who: Sequence[str]
+    """Who is at what risk, against whom."""
+    how_sure: Sequence[str]
+    comparable: Sequence[str]
+    """The gap among comparable people, unless it leads, and who has no counterpart."""
+    other_error: Sequence[str]
+    others: Sequence[str]
+    """The groups that the other sentences do not name."""
+    raw: Sequence[str]
+    counted: Sequence[str]
+    """Whose risk is meant, and which columns are excused."""
+    carried: Sequence[str]
+    turns: Sequence[str]
+    """The other readings that would change the verdict."""
+    rests_on: Sequence[str]
+    cautions: Sequence[str]
+    next_steps: Sequence[str]
+    basis: Sequence[str]
+
+    @staticmethod
+    def of(findings: Findings) -> "Finding":
+        lead = Contrast.leading(findings)
+        how_sure = list(lead.how_sure())
+        return Finding(
+            question=_question(findings),
+            answer=lead.answer(),
+            who=list(lead.who()),
+            how_sure=how_sure,
+            comparable=list(lead.among_comparable()),
+            other_error=list(lead.other_error()),
+            others=list(lead.other_groups()),
+            raw=list(grounds.raw_rates(findings, lead.gap)),
+            counted=list(grounds.what_counts(findings)),
+            carried=[explaining.carriers(findings)] if lead.is_worth_explaining else [],
+            turns=list(grounds.turns(findings)),
+            rests_on=list(grounds.rests_on(findings)),
+            cautions=[
+                said for said in grounds.cautions(findings) if said not in " ".join(how_sure)
+            ],
+            next_steps=list(advice.next_steps(lead)),
+            basis=list(grounds.basis(findings)),
+        )
+
+
+def _question(findings: Findings) -> str:
+    subject = findings.subject
+    if is_forecast(findings):
+        return f"Does {words.attribute(subject)} change the chance of {words.getting(subject)}?"
+    return f"Does {words.attribute(subject)} change the risk of a wrong decision?"

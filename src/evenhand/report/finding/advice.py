@@ -1,0 +1,66 @@
+"""What a reader can do next."""
+
+from collections.abc import Iterator
+
+from evenhand.report import focus, words
+from evenhand.report.finding.contrast import Contrast
+from evenhand.report.text import series
+
+
+def next_steps(lead: Contrast) -> Iterator[str]:
+    findings = lead.findings
+    subject = findings.subject
+    if findings.basis == "observed":
+        yield "Find out what the decision rests on, and run the audit again with that."
+    elif findings.verdict == "violated":
+        yield _look_into(lead)
+        yield "Look for a rule with a smaller gap (evenhand repair), and take legal advice."
+    elif findings.verdict == "satisfied":
+        doubted = [turn.column for turn in findings.turns_on if turn.assumption == "confounder"]
+        if columns := series(filter(None, doubted), 4):
+            yield (
+                f"Do not rely on this pass until you can justify excusing {columns}, which may "
+                f"stand in for {words.attribute(subject)}."
+            )
+        elif findings.turns_on:
+            yield "Do not rely on this pass until you have ruled out the other reading."
+        else:
+            yield "Have someone who knows how the decisions are made check the assumptions."
+        yield f"Audit again when {words.system(subject)} or the {words.people(subject)} change."
+    else:
+        if lead.is_shown or lead.is_shown_among_comparable:
+            yield f"Treat the gap as real. {_look_into(lead)}"
+        yield _to_settle(lead)
+
+
+def _look_into(lead: Contrast) -> str:
+    """Ask about the column that carries most of the gap, where one is known."""
+    findings, gap = lead.findings, lead.gap
+    system, sign = words.system(findings.subject), -1 if (gap.estimate or 0) < 0 else 1
+    shares = {name: sign * (size or 0) for name, size in (gap.inputs or gap.channels or {}).items()}
+    largest = max(shares, key=shares.__getitem__, default=None)
+    if (
+        largest in (None, findings.subject.nodes.decision)
+        or largest is None
+        or shares[largest] <= 0
+    ):
+        return (
+            f"Find out what {system} relies on that differs by {words.attribute(findings.subject)}."
+        )
+    return f"Ask whether the part played by {words.channel(findings, largest)} can be justified."
+
+
+def _to_settle(lead: Contrast) -> str:
+    findings, ground = lead.findings, lead.pair.ground if lead.pair and lead.is_open else None
+    people = words.people(findings.subject)
+    if findings.identification.remedy:
+        return findings.identification.remedy
+    if findings.basis == "simulated":
+        return "To settle it, simulate more people."
+    if ground in ("few people", "nobody at risk"):
+        return "To settle it, audit more records, such as those of a longer period."
+    if ground == "no overlap" and focus.roles(findings).excused:
+        return f"For a verdict on comparable {people} alone, audit with --population comparable."
+    if ground == "near the edge":
+        return "More records are unlikely to settle it: decide whether a gap of this size matters."
+    return "Resolve the doubt that is named above, and run the audit again."

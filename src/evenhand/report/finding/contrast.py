@@ -1,0 +1,304 @@
+"""The comparison that leads the report: who is at what risk against whom, and how sure it is."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from evenhand.report import focus, words
+from evenhand.report.numbers import Numbers, decimal, is_nothing
+from evenhand.report.text import series
+from evenhand.schema.audit import Findings, Gap, Pair
+
+MOST_LACKS = 2
+_LEAST_SHARE_LACKING = 0.01
+"""Fewer people than this move no gap by over a point, and are left to the appendix."""
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """One group against the reference, for one error."""
+
+    findings: Findings
+    gap: Gap
+
+    @staticmethod
+    def leading(findings: Findings) -> "Contrast":
+        return Contrast(findings, focus.leading_gap(findings))
+
+    @cached_property
+    def numbers(self) -> Numbers:
+        return Numbers.of(self.findings)
+
+    @cached_property
+    def pair(self) -> Pair | None:
+        return focus.against_reference(self.findings, self.gap.error).get(self.gap.group)
+
+    @cached_property
+    def comparable(self) -> Gap | None:
+        """The same gap among comparable people, unless it is already theirs."""
+        found = focus.counterpart(self.gap, self.findings.comparable)
+        is_other = self.findings.subject.population != "comparable"
+        return found if found and found.estimate is not None and is_other else None
+
+    @property
+    def is_assumed(self) -> bool:
+        """Whether the gaps are 0 because the graph allows no other."""
+        is_table = self.findings.identification.method != "model"
+        return is_table and all(gap.low == gap.high == 0 for gap in self.findings.gaps)
+
+    @property
+    def is_open(self) -> bool:
+        """Whether the records leave this pair open, rather than some doubt about the audit."""
+        pair = self.pair
+        is_open = pair and pair.verdict == "inconclusive" and pair.ground not in (None, "doubted")
+        return bool(is_open) and self.findings.verdict == "inconclusive" and not self.is_assumed
+
+    @property
+    def is_shown(self) -> bool:
+        """Whether the gap is sure, though its size against the tolerance is not."""
+        return self.is_open and bool(self.gap.shown)
+
+    @property
+    def is_shown_among_comparable(self) -> bool:
+        """Whether only the gap among comparable people is sure, so that it leads."""
+        return (
+            self.is_open and not self.gap.shown and bool(self.comparable and self.comparable.shown)
+        )
+
+    @property
+    def is_worth_explaining(self) -> bool:
+        """The shares of a gap that may be mere chance would only mislead."""
+        findings = self.findings
+        is_sure = findings.verdict == "violated" or self.is_shown or findings.basis == "exact"
+        return is_sure and any(size is not None for size in (self.gap.channels or {}).values())
+
+    def answer(self) -> str:
+        findings = self.findings
+        if findings.basis == "observed":
+            return "The rates alone cannot say. This is not a pass."
+        if findings.verdict == "violated":
+            tolerant = words.tolerates_a_gap(findings.standard)
+            return "The gap is beyond the tolerance." if tolerant else "There is a gap."
+        if findings.verdict == "satisfied":
+            if findings.turns_on:
+                return "Within the tolerance, but only on one reading of the records."
+            if words.tolerates_a_gap(findings.standard):
+                return "Any gap is within the tolerance."
+            return "There is no gap."
+        if self.is_shown:
+            return "There is a gap. Whether it is beyond the tolerance is not settled."
+        if self.is_shown_among_comparable:
+            return f"There is a gap among comparable {self._people}. For all, it is not settled."
+        return "It is not settled. This is not a pass."
+
+    def who(self) -> Iterator[str]:
+        findings, gap = self.findings, self.gap
+        if findings.basis == "observed" or (self.is_assumed and findings.verdict != "satisfied"):
+            yield from self._seen()
+        elif self.is_shown_among_comparable:
+            yield from self._comparable_gap()
+        elif gap.low is None or gap.high is None or gap.high - gap.low >= 2:
+            yield f"The records cannot show the gap between {gap.group} and {gap.reference}."
+        elif self.is_assumed or all(it.estimate == 0 == it.high for it in self._same_error):
+            risk = self._risks(gap)[0]
+            yield f"{self._opening()} is {risk}, whatever their {self._attribute}."
+        else:
+            yield f"{self._opening()} is {self._against(gap)}."
+
+    def how_sure(self) -> Iterator[str]:
+        findings, pair = self.findings, self.pair
+        if findings.basis == "observed" or pair is None:
+            yield findings.reason
+            return
+        if self.is_assumed:
+            yield "The graph allows no gap, so a gap of 0 is assumed and then put to the test."
+        elif self.gap.low is not None:
+            whose = f"For all {self._people} the" if self.is_shown_among_comparable else "The"
+            yield f"{whose} gap is {self._size(self.gap)}."
+        if findings.verdict == "violated":
+            yield from self._violation(pair)
+        elif findings.verdict == "satisfied":
+            yield from self._pass()
+        elif self.is_open:
+            yield from self._doubt(pair)
+        else:
+            yield findings.reason
+
+    def among_comparable(self) -> Iterator[str]:
+        if not self.is_shown_among_comparable and not self.is_assumed:
+            yield from self._comparable_gap()
+        groups = self.gap.group, self.gap.reference
+        lacks = [
+            lack
+            for lack in self.findings.lacking
+            if lack.error == self.gap.error and lack.group in groups
+            if lack.share >= _LEAST_SHARE_LACKING
+        ]
+        for lack in sorted(lacks, key=lambda lack: -lack.share)[:MOST_LACKS]:
+            who = f"those whose {lack.column} is {lack.values}" if lack.column else lack.values
+            yield (
+                f"Nobody in {lack.group} is comparable with {self.numbers.percent(lack.share)} of "
+                f"the {self._people}" + f": {who}" * bool(who) + "."
+            )
+
+    def other_error(self) -> Iterator[str]:
+        """The same two groups on the error that does not lead."""
+        findings = self.findings
+        if findings.basis == "observed" or self.is_assumed:
+            return
+        for error in set(focus.errors_shown(findings)) - {self.gap.error}:
+            other = Contrast(findings, focus.gaps_of(findings, error)[self.gap.group])
+            if other.pair and other.gap.low is not None:
+                unjudged = ", not part of the verdict" * (error not in findings.standard.errors)
+                yield (
+                    f"{other._opening()} is {other._against(other.gap)} "
+                    f"({other.pair.verdict}{unjudged})."
+                )
+
+    def other_groups(self) -> Iterator[str]:
+        findings, gap = self.findings, self.gap
+        errors = focus.errors_judged(findings)
+        pairs = [focus.against_reference(findings, error) for error in errors]
+        names: dict[str, list[str]] = {verdict: [] for verdict in focus.URGENCY}
+        for group in focus.groups_that_matter(findings)[2:]:
+            if verdicts := [each[group].verdict for each in pairs if group in each]:
+                names[min(verdicts, key=focus.URGENCY.__getitem__)].append(group)
+        said = [f"{verdict} for {series(of, 4)}" for verdict, of in names.items() if of]
+        if said:
+            yield f"Against {gap.reference}, the criterion is {'; '.join(said)}."
+
+    @property
+    def _people(self) -> str:
+        return words.people(self.findings.subject)
+
+    @property
+    def _attribute(self) -> str:
+        return words.attribute(self.findings.subject)
+
+    @property
+    def _same_error(self) -> list[Gap]:
+        return list(focus.gaps_of(self.findings, self.gap.error).values())
+
+    def _opening(self, comparable: bool = False) -> str:
+        """Whose risk of what."""
+        subject, error = self.findings.subject, self.gap.error
+        kind = "comparable " * (comparable or subject.population == "comparable")
+        if focus.is_forecast(self.findings):
+            adjusted = "adjusted " * bool(focus.roles(self.findings).excused and not kind)
+            return f"For {kind}{self._people}, the {adjusted}rate of {words.getting(subject)}"
+        exposed, suffering = words.exposed(subject, error), words.suffering(subject, error)
+        return f"For {kind}{exposed}, the risk of {suffering}"
+
+    def _risks(self, gap: Gap) -> list[str]:
+        """The two risks of a gap, each as a range where there is no single estimate."""
+        percent, risks = self.numbers.percent, focus.risks_of(self.findings, gap.error)
+        if gap.risk is not None and gap.reference_risk is not None:
+            return [percent(gap.risk), percent(gap.reference_risk)]
+        return [
+            f"between {percent(risk.low)} and {percent(risk.high)}"
+            if risk.estimate is None and risk.low is not None
+            else percent(risk.estimate)
+            for risk in (risks[gap.group], risks[gap.reference])
+        ]
+
+    def _against(self, gap: Gap) -> str:
+        own, others = self._risks(gap)
+        return (
+            f"{own} if their {self._attribute} is {gap.group}, "
+            f"against {others} if it is {gap.reference}"
+        )
+
+    def _size(self, gap: Gap) -> str:
+        points = self.numbers.points
+        if gap.estimate is None:
+            return f"somewhere between {points(gap.low)} and {points(gap.high)} points"
+        interval = self.numbers.gap_cell(gap.estimate, gap.low, gap.high).detail
+        detail = f" ({words.level(self.findings.standard)} interval {interval})" * bool(interval)
+        return f"{points(gap.estimate)} points{detail}"
+
+    def _comparable_gap(self) -> Iterator[str]:
+        if not (gap := self.comparable):
+            return
+        size = self._size(gap)
+        ruling = {
+            "violated": "beyond the tolerance",
+            "satisfied": "within the tolerance",
+        }.get(gap.verdict or "", "more than chance" if gap.shown else "which could be chance")
+        if self.is_shown_among_comparable and gap.risk is not None:
+            yield f"{self._opening(comparable=True)} is {self._against(gap)}."
+            yield f"That is a gap of {size}, {ruling}."
+        else:
+            yield (
+                f"Among comparable {self._people} alone, the gap of {gap.group} against "
+                f"{gap.reference} is {size}, {ruling}."
+            )
+
+    def _violation(self, pair: Pair) -> Iterator[str]:
+        standard = self.findings.standard
+        if pair.verdict != "violated":
+            yield from self._violation_between_others()
+        elif not words.tolerates_a_gap(standard):
+            yield "In a model that is computed exactly, any gap counts."
+        elif pair.low > standard.tolerance:
+            chance = ", even allowing for chance" * self.numbers.intervals
+            yield f"That is beyond the tolerance of {words.tolerated_difference(standard)}{chance}."
+        else:
+            yield self._ratio(pair)
+
+    def _ratio(self, pair: Pair) -> str:
+        subject, gap = self.findings.subject, self.gap
+        surely = "surely " * self.numbers.intervals
+        bar = f"{surely}beyond the tolerated ratio of {self.findings.standard.ratio_tolerance:g}"
+        if gap.risk is None or gap.reference_risk is None or pair.ground is None:
+            return f"As a ratio, that is {bar}."
+        chances = {gap.group: gap.risk, gap.reference: gap.reference_risk}
+        opposite = words.escaping if gap.error == "false_positive" else words.getting
+        what = words.suffering(subject, gap.error)
+        if pair.ground == "complement ratio":
+            chances, what = {name: 1 - risk for name, risk in chances.items()}, opposite(subject)
+        lower, higher = sorted(chances, key=chances.__getitem__)
+        if is_nothing(chances[lower]):
+            return f"The chance of {what} is nil for {lower} alone, which is {bar}."
+        times = decimal(chances[higher] / chances[lower])
+        return f"The chance of {what} is {times} times as high for {higher} as for {lower}, {bar}."
+
+    def _violation_between_others(self) -> Iterator[str]:
+        for pair in focus.violations(self.findings)[:1]:
+            risks = focus.risks_of(self.findings, pair.error)
+            higher, lower = (risks[group].estimate for group in (pair.group, pair.other))
+            known = None not in (higher, lower) and self.findings.subject.population != "comparable"
+            rates = f" ({self.numbers.percent(higher)} against {self.numbers.percent(lower)})"
+            yield (
+                f"The verdict rests on another pair: the {words.risk_name(self.findings, pair.error)}"
+                f" of {pair.group} is above that of {pair.other}{rates * known} by more than the "
+                "tolerance."
+            )
+
+    def _pass(self) -> Iterator[str]:
+        findings = self.findings
+        if not self.numbers.intervals and not words.tolerates_a_gap(findings.standard):
+            yield "The model gives this exactly."
+            return
+        chance = ", even allowing for chance" * self.numbers.intervals
+        inside = f"within the tolerance of {words.tolerance(findings.standard)}{chance}"
+        if self.is_assumed or len(findings.subject.groups) > 2:
+            yield f"For {words.pairs_covered(findings)}, the gap is {inside}."
+        else:
+            yield f"That is {'more than chance, but ' * bool(self.gap.shown)}{inside}."
+
+    def _doubt(self, pair: Pair) -> Iterator[str]:
+        tolerance = words.tolerance(self.findings.standard)
+        opening = "That is more than chance, but it" if self.is_shown else "It"
+        yield f"{opening} could lie on either side of the tolerance of {tolerance}."
+        yield words.sentence(f"why it is open: {pair.reason}")
+
+    def _seen(self) -> Iterator[str]:
+        subject, gap, percent = self.findings.subject, self.gap, self.numbers.percent
+        risks = focus.risks_of(self.findings, gap.error)
+        own, others = risks[gap.group].observed, risks[gap.reference].observed
+        if own is not None and others is not None:
+            yield (
+                f"Among {words.exposed(subject, gap.error)}, the recorded rate of "
+                f"{words.suffering(subject, gap.error)} is {percent(own)} where {self._attribute} "
+                f"is {gap.group}, against {percent(others)} where it is {gap.reference}."
+            )

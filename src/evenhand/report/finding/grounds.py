@@ -1,0 +1,123 @@
+"""What stands beside the finding: the raw rates, what it counts, and what it turns on."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from evenhand.report import focus, words
+from evenhand.report.numbers import Numbers
+from evenhand.report.text import series
+from evenhand.schema.audit import Findings, Gap, Turn
+
+
+def raw_rates(findings: Findings, gap: Gap) -> Iterator[str]:
+    """The decisions as they fell. No adjustment may keep them from the reader."""
+    subject, lines, percent = findings.subject, focus.observed_of(findings), Numbers().percent
+    rates = {name: line.adverse_rate for name, line in lines.items() if line.adverse_rate}
+    if gap.reference not in rates:
+        return
+    base = rates.pop(gap.reference)
+    apart = {name: max(it.low - base.high, base.low - it.high) for name, it in rates.items()}
+    # A pass must not hide the group whose raw rate stands out, whichever group leads.
+    furthest = [max(apart, key=apart.__getitem__)] if apart else []
+    named = dict.fromkeys([gap.group, *furthest * (findings.verdict != "violated")])
+    own = [f"{percent(rates[name].estimate)} for {name}" for name in named if name in rates]
+    if own:
+        yield (
+            f"With nothing excused, the rate of {words.getting(subject)} is {series(own)}, "
+            f"against {percent(base.estimate)} for {gap.reference}."
+        )
+    if failing := [name for name, line in lines.items() if line.four_fifths == "not met"]:
+        yield f"The four-fifths rule of thumb is not met for {series(failing, 4)}."
+
+
+def what_counts(findings: Findings) -> Iterator[str]:
+    subject = findings.subject
+    if findings.basis == "observed":
+        return
+    name, people = words.attribute(subject), words.people(subject)
+    excused, counted = focus.roles(findings)
+    if subject.randomized:
+        yield f"The groups were assigned by lot, so only {name} or chance can explain a gap."
+    elif excused:
+        yield f"Excused: {series(excused)}. What {_they(excused, 'explain')} is not in the gap."
+    elif findings.identification.method == "adjustment":
+        yield "No column is excused."
+    if counted:
+        yield f"Not excused: {series(counted)}. What {_they(counted, 'carry')} is in the gap."
+    if subject.population == "comparable":
+        yield f"Each gap is for the kinds of {people} who are found in both of its groups."
+    elif subject.population != "everyone":
+        yield f"The figures are for {people} like those in {subject.population}, not for everyone."
+
+
+def turns(findings: Findings) -> Iterator[str]:
+    """One sentence for each kind of assumption and each verdict that it would lead to."""
+
+    def kind(turn: Turn) -> tuple[int, str]:
+        return focus.URGENCY[turn.verdict], turn.assumption
+
+    for _, alike in groupby(sorted(findings.turns_on, key=kind), kind):
+        yield turn_in_words(findings, list(alike))
+    if findings.rivals and not findings.rivals.agree and not findings.turns_on:
+        yield findings.rivals.statement
+
+
+def turn_in_words(findings: Findings, alike: Sequence[Turn]) -> str:
+    subject = findings.subject
+    widest = max(alike, key=lambda turn: abs(turn.estimate or 0))
+    columns = series((turn.column for turn in alike if turn.column), 4, "or")
+    outcome, system = subject.nodes.outcome or "the outcome", words.system(subject)
+    if widest.assumption == "evidence" and widest.column == "diagnostic":
+        reading = f"If {system} in fact reads signs that {outcome} causes (diagnostic evidence)"
+    elif widest.assumption == "evidence":
+        reading = (
+            f"If {system} is in fact a forecast that {outcome} cannot sway (predictive evidence)"
+        )
+    elif widest.assumption == "confounder":
+        reading = f"If {columns} is not excused (a predictor, which {words.attribute(subject)} may influence)"
+    elif widest.assumption == "arrow":
+        reading = f"If the graph is wrong about {columns}"
+    else:
+        reading = f"Without the rows in which {columns or 'a column'} is blank"
+    said = f"{reading}, the verdict would be {widest.verdict}"
+    if widest.estimate is None:
+        return f"{said}."
+    lead = focus.leading_gap(findings)
+    gap = (
+        words.gap_name(findings, widest.error) if widest.error not in (None, lead.error) else "gap"
+    )
+    size = f"{'up to ' * (len(alike) > 1)}{Numbers.of(findings).points(widest.estimate)} points"
+    whose = f" for {widest.group}" * (widest.group is not None and len(subject.groups) > 2)
+    return f"{said}, with a {gap} of {size}{whose}."
+
+
+def rests_on(findings: Findings) -> Iterator[str]:
+    subject = findings.subject
+    if findings.basis == "observed":
+        yield "These rates describe the records, and do not say what causes a difference."
+    elif findings.identification.method == "model":
+        yield "This holds if the model is right."
+    elif not subject.randomized:
+        account = "account given of what causes what" if findings.from_roles else "causal graph"
+        yield f"This holds if the {account} is right, which records alone cannot prove."
+    weighed = [each for each in findings.sensitivity if each.strength is not None]
+    if weighed:
+        yield min(weighed, key=lambda each: each.strength or 0).statement
+
+
+def cautions(findings: Findings) -> list[str]:
+    """What must stand beside the finding, because it casts doubt on it."""
+    how, check = findings.identification, findings.graph_check
+    refuted = check and any(test.rejected for test in check.independences)
+    said = [check.statement if check and refuted else None, how.obstacle, *findings.notes]
+    return list(dict.fromkeys(filter(None, said)))
+
+
+def basis(findings: Findings) -> Iterator[str]:
+    yield words.rows_used(findings) or f"{words.BASES[findings.basis]}."
+    if findings.basis != "observed":
+        yield f"Tolerance: {words.tolerance(findings.standard)}, for {words.pairs_covered(findings)}."
+
+
+def _they(columns: Sequence[str], verb: str) -> str:
+    return f"they {verb}" if len(columns) > 1 else f"it {verb.replace('y', 'ie')}s"
