@@ -36,21 +36,25 @@ def in_short(findings: Findings, split: Split) -> str | None:
 
 def carriers(findings: Findings) -> str:
     """The routes that carry most of the leading gap."""
-    if said := in_short(findings, "channels"):
-        return said
+    if short := in_short(findings, "channels"):
+        return short
     subject = findings.subject
     direct = f"directly from {words.attribute(subject)}"
     if findings.identification.method != "model":
         direct += " or from something that the audit was not given"
-    routes = [
-        f"{size} comes {direct}"
-        if name == subject.nodes.decision
-        else f"{size} runs through {words.channel(findings, name)}"
-        for name, size in _largest(findings, "channels")
-    ]
     gap = leading_gap(findings)
+    routes = {
+        f"comes {direct}"
+        if name == subject.nodes.decision
+        else f"runs through {words.channel(findings, name)}": size
+        for name, size in _largest(findings, "channels")
+    }
+    if len(routes) == 1 and findings.basis == "exact":
+        return f"All of the gap {series(routes)}."
+    # The direct route has the longest name, and reads best last.
+    said = [f"{routes[how]} {how}" for how in sorted(routes, key=lambda how: how.endswith(direct))]
     whole = f"Of the gap of {Numbers.of(findings).points(gap.estimate)} points"
-    return f"{whole}, {series(routes)}." if routes else f"No route carries a gap for {gap.group}."
+    return f"{whole}, {series(said)}." if said else f"No route carries a gap for {gap.group}."
 
 
 def largest_parts(findings: Findings) -> str:

@@ -192,9 +192,9 @@ def _curve(findings: Findings, sensitivity: Sensitivity) -> Curve:
     shown = max(sensitivity.curve, key=lambda p: (p.group == lead.group, p.error == lead.error))
     points = [p for p in sensitivity.curve if (p.group, p.error) == (shown.group, shown.error)]
     cause_of = nodes.group if sensitivity.cause_of == "group" else nodes.outcome
-    strength = sensitivity.strength
+    strength, gap = sensitivity.strength, words.gap_name(findings, shown.error)
     return Curve(
-        f"A hidden cause of {cause_of}: the {words.gap_name(findings, shown.error)} of {shown.group}",
+        f"A hidden cause of {cause_of}: the {gap} of {shown.group}",
         "Its strength, as a factor on the odds",
         "Gap in points",
         [point.strength for point in points],

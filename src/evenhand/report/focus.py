@@ -129,7 +129,7 @@ def _distance(gap: Gap) -> float:
 
 
 def _seen_distances(findings: Findings) -> dict[str, float]:
-    """How far each group's interval lies from the reference's: of the error, or else of the rate."""
+    """How far each group's interval lies from the reference's, of the error or the raw rate."""
     spans = {
         group: (risk.observed_low, risk.observed_high)
         for group, risk in risks_of(findings, findings.standard.errors[0]).items()

@@ -16,10 +16,12 @@ Row = Sequence[Any]
 _TEXT = "group reference other error verdict reason part channel attribute name kind state"
 _TYPES: dict[str, Any] = {
     **dict.fromkeys([*_TEXT.split(), "principle", "cause_of", "first", "second"], pl.String),
-    **dict.fromkeys(["admitted", "rejected"], pl.Boolean),
+    **dict.fromkeys(["assumption", "column", "values", "four_fifths", "ground"], pl.String),
+    **dict.fromkeys(["admitted", "rejected", "shown", "withheld"], pl.Boolean),
     **dict.fromkeys(["unmediated_path", "given"], pl.List(pl.String)),
 }
 _GAP = "group reference error estimate low high observed"
+_TESTED_GAP = f"{_GAP} standard_error p_value ratio shown verdict risk reference_risk"
 
 
 def frame(findings: Findings, name: str) -> pl.DataFrame:
@@ -61,12 +63,14 @@ def _observed(findings: Findings) -> pl.DataFrame:
     def ends(share: Share | None) -> Row:
         return (share.estimate, share.low, share.high) if share else (None, None, None)
 
-    rates = field_names(Observed)[3:10]
+    rates, tests = field_names(Observed)[3:10], "p_value four_fifths withheld"
+    shares = " ".join(f"{rate} {rate}_low {rate}_high" for rate in rates)
     return _frame(
-        "attribute group people " + " ".join(f"{rate} {rate}_low {rate}_high" for rate in rates),
+        f"attribute group people {shares} {tests}",
         (
             _values(line, "attribute group people")
             + [end for rate in rates for end in ends(getattr(line, rate))]
+            + _values(line, tests)
             for line in findings.observed
         ),
     )
@@ -93,8 +97,15 @@ _TABLES: dict[str, Callable[[Findings], pl.DataFrame]] = {
         "group error estimate low high observed observed_low observed_high "
         "effective_size unsupported standard_error",
     ),
-    "gaps": lambda found: _records(found.gaps, _GAP),
-    "pairs": lambda found: _records(found.pairs, "group other error verdict low high reason"),
+    "gaps": lambda found: _records(found.gaps, _TESTED_GAP),
+    "comparable": lambda found: _records(found.comparable, _TESTED_GAP),
+    "lacking": lambda found: _records(found.lacking, "group error column values share"),
+    "turns_on": lambda found: _records(
+        found.turns_on, "assumption column verdict estimate group error"
+    ),
+    "pairs": lambda found: _records(
+        found.pairs, "group other error verdict low high reason ground shown"
+    ),
     "parts": lambda found: _pieces(found, "parts"),
     "channels": lambda found: _pieces(found, "channels"),
     "observed": _observed,

@@ -38,12 +38,14 @@ def _first_page(findings: Findings, added: list[Section]) -> dict[str, Any]:
         cautions.append(
             f'"What was audited", in the appendix, has {words.counted(more, "more caution")}.'
         )
+    some = words.left_out(len(groups), total, "the appendix has them all")
+    table = tables.leading(findings, groups)
     # What could undo a pass stands in the verdict's own box, where it cannot be missed.
     beside_verdict = [*finding.raw, *finding.turns] * passed
     answers = {
         "Comparable people": finding.comparable,
-        "The other error": finding.other_error,
-        "Other groups": finding.others if total > MOST_GROUPS else (),
+        "Errors as seen" if focus.is_forecast(findings) else "The other error": finding.other_error,
+        "Other groups": finding.others,
         "Raw rates": () if passed else finding.raw,
         "What is counted": finding.counted,
         "What carries it": finding.carried,
@@ -60,8 +62,8 @@ def _first_page(findings: Findings, added: list[Section]) -> dict[str, Any]:
             if sentences
         ],
         "cautions": cautions,
-        "table": tables.leading(findings, groups),
-        "key": f"{tables.key(findings)} {words.left_out(len(groups), total, 'the appendix has them all')}",
+        "table": table,
+        "key": f"{tables.key(findings, table)} {some}",
         "answers": Entries([(term, " ".join(said)) for term, said in answers.items()]),
         "small_print": [
             f"{NO_RULING} The tolerance is a convention, and no verdict says that a system is "

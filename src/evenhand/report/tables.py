@@ -61,9 +61,15 @@ def risks(
     cells = [numbers.gap_cell(gap.estimate, gap.low, gap.high) if gap else "" for gap in gaps]
     columns.append((Cell("Gap", interval or "in points"), cells))
     verdicts = {subject.reference: "reference"} | {g: pair.verdict for g, pair in pair_of.items()}
-    columns.append(("Verdict", [verdicts.get(group, "") for group in groups]))
+    details = ["" if brief or gap is None else shown_though_open(gap) for gap in gaps]
+    columns.append(("Verdict", list(map(Cell, (verdicts.get(g, "") for g in groups), details))))
     table = by_group(findings, groups, columns, words.error_title(findings, error))
     return replace(table, numeric=range(1, len(columns)))
+
+
+def shown_though_open(gap: Gap) -> str:
+    """The remark beside `inconclusive` where only the size of the gap is in doubt."""
+    return "more than chance" * bool(gap.shown and gap.verdict == "inconclusive")
 
 
 def _recorded(
@@ -113,16 +119,21 @@ def leading(findings: Findings, groups: Sequence[str], seen_errors: bool = True)
     return found or raw_rates(findings, groups)
 
 
-def key(findings: Findings) -> str:
-    """What the columns of `leading` mean."""
-    if findings.basis == "observed":
-        return ""
-    gap = f"Gap: percentage points above {findings.subject.reference}."
-    whom = "the same people were in this group"
-    if focus.is_forecast(findings):
-        errors = "Raw and false positive or negative" if findings.subject.outcome else "Raw"
-        return f"Adjusted: if {whom}. {errors}: as recorded. {gap}"
-    return f"Risk: if {whom}. Seen: as recorded. {gap}"
+def key(findings: Findings, table: Table | None) -> str:
+    """What the columns of a table of risks mean."""
+    heads = [cell.text for cell in table.cells()[0][1:]] if table else []
+    reference = words.named(findings.subject, findings.subject.reference)
+    meanings = {
+        "Risk": "if the same people were in each group",
+        "Adjusted": "if the same people were in each group",
+        "Reference": f"if they were in {reference}",
+        "Seen": "the error rate as recorded",
+        "Raw": "as recorded",
+        "False negative": "error rates as recorded",
+        "Gap": f"percentage points above {reference}",
+    }
+    terms = {"False negative": "False positive and negative"}
+    return " ".join(f"{terms.get(it, it)}: {meanings[it]}." for it in heads if it in meanings)
 
 
 def by_group(

@@ -9,17 +9,17 @@ from evenhand.report.finding import NO_RULING, Finding
 from evenhand.report.providers import sections
 from evenhand.report.section import Section
 from evenhand.report.text import Table, screen_width, series, text_table, wrap
-from evenhand.schema.audit import ERRORS, Findings
+from evenhand.schema.audit import Findings
 
 MOST_LINES = 29
 """With the line that says where the report was written, a command prints 30."""
 MOST_GROUPS = 8
 _USUAL_WIDTH = 80
 """A narrower screen is told as much as one of this width, in more lines."""
-_INDENT = 10
+_INDENT = 12
 _REMARKS = (
-    "Alike", "Also", "Others", "Raw", "Counted", "Carried", "Turns on", "Caution", "Next", "Basis",
-    "Assumes", "Criteria",
+    "Comparable", "Errors", "Others", "Raw rates", "Counted", "Carried by", "Turns on",
+    "Rests on", "Caution", "Next", "Basis", "Assumes", "Criteria",
 )  # fmt: skip
 
 Lines = Callable[[int], list[str]]
@@ -41,7 +41,7 @@ def summary(findings: Findings, width: int | None = None) -> str:
     roomy = max(width, _USUAL_WIDTH)
     layout = [
         ["opening"],
-        ["table", "second table", "key"],
+        ["table", "key"],
         *([f"{each.anchor} finding", each.anchor] for each in added),
         _REMARKS,
     ]
@@ -94,35 +94,35 @@ def _offers(findings: Findings, finding: Finding, added: list[Section]) -> Itera
     cautions, turns = finding.cautions, finding.turns
     yield _remark("Caution", _first(cautions, 0, "caution"))
     yield _remark("Turns on", _first(turns, 1, "reading"))
-    yield _remark("Raw", finding.raw)
+    yield _remark("Raw rates", finding.raw)
     for each in added:
         yield _Offer(f"{each.anchor} finding", partial(wrap, " ".join(each.finding)))
     yield _remark("Caution", _first(cautions, 1, "caution"))
-    yield _remark("Alike", finding.comparable[:1])
+    yield _remark("Comparable", finding.comparable[:1])
     yield _remark("Counted", finding.counted)
     yield _remark("Next", finding.next_steps[:1])
     yield _remark("Basis", finding.basis)
     yield _Offer("table", partial(_leading, findings, groups[:2]))
-    yield _remark("Turns on", [*turns] or finding.rests_on[:1])
+    yield _remark("Turns on", turns)
+    yield _remark("Rests on", finding.rests_on[:1])
     for count in range(2, len(cautions) + 1):
         yield _remark("Caution", _first(cautions, count, "caution"))
-    yield _remark("Carried", finding.carried)
+    yield _remark("Carried by", finding.carried)
     for each in added:
         yield _Offer(each.anchor, partial(_added, each, 3))
-    yield _remark("Alike", finding.comparable)
-    yield _remark("Also", finding.other_error)
+    yield _remark("Comparable", finding.comparable)
+    yield _Offer("Errors", partial(_other_error, findings, finding))
     for count in range(3, len(groups) + 1):
         yield _Offer("table", partial(_leading, findings, groups[:count]))
     for each in added:
         yield from (_Offer(each.anchor, partial(_added, each, rows)) for rows in range(4, 13))
+    yield _remark("Others", finding.others)
     yield _remark("Next", finding.next_steps)
-    yield _Offer("key", partial(wrap, tables.key(findings)))
-    yield _remark("Others", finding.others if len(findings.subject.groups) > MOST_GROUPS else ())
-    if findings.basis == "observed":
-        error = next(it for it in ERRORS if it != focus.leading_gap(findings).error)
-        yield _Offer("second table", partial(_table, tables.risks(findings, error, groups)))
+    yield _Offer(
+        "key", partial(wrap, tables.key(findings, tables.leading(findings, groups, False)))
+    )
     yield _remark("Criteria", _rulings(findings) * (findings.identification.method == "model"))
-    yield _remark("Turns on", [*turns, *finding.rests_on])
+    yield _remark("Rests on", finding.rests_on)
     yield _remark("Assumes", findings.assumptions)
 
 
@@ -137,15 +137,24 @@ def _first(sentences: Sequence[str], most: int, noun: str) -> list[str]:
     return [*sentences[:most], *[rest] * (more > 0)]
 
 
-def _table(table: Table | None, width: int) -> list[str]:
-    return text_table(table, width) if table else []
-
-
 def _leading(findings: Findings, groups: Sequence[str], width: int) -> list[str]:
-    """A forecast's seen error rates are left out where they would break up the rows."""
-    forms = (_table(tables.leading(findings, groups, seen), width) for seen in (True, False))
+    table = tables.leading(findings, groups, _fits_seen_errors(findings, width))
     more = len(findings.subject.groups) - len(groups)
-    return min(forms, key=len) + [f"and {words.counted(more, 'more group')}"] * (more > 0)
+    rest = [f"and {words.counted(more, 'more group')}"] * (more > 0)
+    return [*text_table(table, width), *rest] if table else []
+
+
+def _fits_seen_errors(findings: Findings, width: int) -> bool:
+    """Whether a forecast's table can hold its seen error rates without breaking up its rows."""
+    if findings.basis == "observed" or not focus.is_forecast(findings):
+        return False
+    table = tables.leading(findings, focus.groups_that_matter(findings, MOST_GROUPS))
+    return bool(table and len(text_table(replace(table, title=""), width)) <= len(table.rows) + 1)
+
+
+def _other_error(findings: Findings, finding: Finding, width: int) -> list[str]:
+    is_in_table = _fits_seen_errors(findings, width)
+    return [] if is_in_table else _remark("Errors", finding.other_error).lines(width)
 
 
 def _added(section: Section, most_rows: int, width: int) -> list[str]:

@@ -46,6 +46,12 @@ def attribute(subject: Subject) -> str:
     return subject.labels.get("group", subject.nodes.group)
 
 
+def named(subject: Subject, group: str) -> str:
+    """A group where it stands alone. `for yes` would say nothing, so that is `for smoker = yes`."""
+    is_code = len(group) < 2 or group.isdigit() or group.lower() in ("yes", "no", "true", "false")
+    return f"{attribute(subject)} = {group}" if is_code else group
+
+
 def system(subject: Subject) -> str:
     return subject.labels.get("system", "the decision")
 
@@ -158,7 +164,7 @@ def tolerance(standard: Standard) -> str:
 
 def pairs_covered(findings: Findings) -> str:
     if findings.standard.compare == "reference":
-        return f"each group against {findings.subject.reference}"
+        return f"each group against {named(findings.subject, findings.subject.reference)}"
     return "every pair of groups"
 
 

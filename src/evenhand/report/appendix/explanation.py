@@ -4,7 +4,7 @@ from evenhand.report import explaining, figures, focus, tables, words
 from evenhand.report.numbers import Numbers
 from evenhand.report.section import Chart, Entries, Item, Section
 from evenhand.report.text import Cell, Table
-from evenhand.schema.audit import Findings
+from evenhand.schema.audit import ERRORS, Findings
 
 MOST_EVIDENCE = 20
 
@@ -40,7 +40,7 @@ def parts(findings: Findings) -> Section | None:
         "This is known as confounding.",
     }
     opening: list[Item] = [
-        f"A gap in seen error rates is the sum of three parts. {explaining.largest_parts(findings)}",
+        f"A gap in seen error rates has three parts. {explaining.largest_parts(findings)}",
         Entries([(tables.PARTS[name], meaning) for name, meaning in meanings.items()]),
     ]
     body = _split(findings, "parts", opening)
@@ -73,7 +73,7 @@ def evidence(findings: Findings) -> Section | None:
             " Its likelihood ratio here says how many times as likely it would be if a person of "
             "that group were given the outcome as if they were spared it. So it is 1 for evidence "
             "that the outcome does not cause, however well that evidence predicts. Each gap is the "
-            f"widest {words.gap_name(findings, 'false_positive')} against {findings.subject.reference}."
+            f"widest {words.gap_name(findings, ERRORS[0])} against {findings.subject.reference}."
         )
     if len(pieces) < len(findings.evidence):
         said += f" These are {len(pieces)} of {len(findings.evidence):,} pieces; the JSON has all."
@@ -99,7 +99,7 @@ def principles(findings: Findings) -> Section:
         "Di Bello, Cangiotti and Loi distinguish four cases (Causal Equal Protection as "
         f"Algorithmic Fairness, section 5.2). Here: {findings.paper_case}"
     )
-    body = [
+    body: list[Item] = [
         "These criteria ask different things, and a system can meet one and fail another. None is "
         "a legal test. The verdict of this audit is on causal equal protection.",
         Table(["Criterion", "Verdict"], rows),

@@ -47,7 +47,7 @@ def _rivals(findings: Findings, audits: Sequence[Rival]) -> Table:
 
 
 def _overlap(findings: Findings) -> Iterator[Item]:
-    # The size behind a bound is that of whichever bound was tightest, and counts nobody in particular.
+    # The size behind a bound is that of the tightest one, and is no count of the group's people.
     sized = any(risk.effective_size is not None for risk in findings.risks)
     if not sized or findings.basis != "estimated":
         return

@@ -104,7 +104,7 @@ def _selection(lines: Sequence[Observed], numbers: Numbers, is_table: bool) -> T
             rows[-1] += [test, line.four_fifths or "not judged"]
     head = [lines[0].attribute, "People", "Selection rate", "Impact ratio"]
     head += ["p-value", "Four-fifths"] * tested
-    return Table(head, rows, f"Selection by {lines[0].attribute}", numeric=range(1, len(head)))
+    return Table(head, rows, f"Selection by {lines[0].attribute}", numeric=range(1, 5))
 
 
 def _ratio(line: Observed, numbers: Numbers) -> Cell | None:

@@ -6,7 +6,7 @@ from evenhand.report import figures, focus, tables, words
 from evenhand.report.numbers import Numbers, decimal, p_value
 from evenhand.report.section import Chart, Heading, Item, Section
 from evenhand.report.text import Cell, Table
-from evenhand.schema.audit import Error, Findings, Gap
+from evenhand.schema.audit import Error, Findings
 
 MOST_PAIRS = 30
 
@@ -69,8 +69,8 @@ def _meaning(findings: Findings) -> Iterator[str]:
             "most audits report. The two can differ, because groups differ in other ways too."
         )
     yield (
-        f"A gap is a group's figure minus that of {subject.reference}, the reference, in percentage "
-        "points. The verdict beside it is on those two groups."
+        f"A gap is a group's figure minus that of {subject.reference}, the reference, in "
+        "percentage points. The verdict beside it is on those two groups."
     )
 
 
@@ -92,14 +92,10 @@ def _comparable(findings: Findings) -> Iterator[Item]:
             ("In this group", [numbers.percent(gap.risk) for gap in gaps]),
             ("In the reference", [numbers.percent(gap.reference_risk) for gap in gaps]),
             ("Gap in points", [numbers.gap_cell(gap.estimate, gap.low, gap.high) for gap in gaps]),
-            ("Verdict", [Cell(gap.verdict or "", _real(gap)) for gap in gaps]),
+            ("Verdict", [Cell(gap.verdict or "", tables.shown_though_open(gap)) for gap in gaps]),
         ]
         title = f"The {words.risk_name(findings, error)} among comparable {people}"
         yield tables.by_group(findings, groups, columns, title) if gaps else None
-
-
-def _real(gap: Gap) -> str:
-    return "more than chance" * bool(gap.shown and gap.verdict == "inconclusive")
 
 
 def gaps(findings: Findings) -> Section | None:
@@ -121,8 +117,8 @@ def gaps(findings: Findings) -> Section | None:
             f" A gap inside the band can still fail on the ratio of {standard.ratio_tolerance:g}."
         )
     body = [
-        f"{rule} The tolerance is {words.tolerance(standard)}, for {words.pairs_covered(findings)}. "
-        "It is a convention, not a legal threshold.",
+        f"{rule} The tolerance is {words.tolerance(standard)}, for "
+        f"{words.pairs_covered(findings)}. It is a convention, not a legal threshold.",
         Chart(panels, f"{caption} {_some_groups(findings)}"),
         *(_tests(findings, error) for error in focus.errors_shown(findings)),
     ]
@@ -162,7 +158,7 @@ def pairs(findings: Findings) -> Section | None:
             "it is the widened interval that is given. The others are not widened, so one can lie "
             "beyond the tolerance and still be inconclusive."
         )
-    body = [said, *(_pairs(findings, error) for error in focus.errors_shown(findings))]
+    body: list[Item] = [said, *(_pairs(findings, error) for error in focus.errors_shown(findings))]
     return Section(title="The verdict on each pair of groups", anchor="pairs", body=body)
 
 

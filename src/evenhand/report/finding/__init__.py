@@ -40,16 +40,19 @@ class Finding:
     @staticmethod
     def of(findings: Findings) -> "Finding":
         lead = Contrast.leading(findings)
-        how_sure = list(lead.how_sure())
+        who, how_sure = list(lead.who()), list(lead.how_sure())
+        raw = list(grounds.raw_rates(findings, lead.gap))
+        if not who:
+            who, raw = raw, []
         return Finding(
             question=_question(findings),
             answer=lead.answer(),
-            who=list(lead.who()),
+            who=who,
             how_sure=how_sure,
             comparable=list(lead.among_comparable()),
             other_error=list(lead.other_error()),
             others=list(lead.other_groups()),
-            raw=list(grounds.raw_rates(findings, lead.gap)),
+            raw=raw,
             counted=list(grounds.what_counts(findings)),
             carried=[explaining.carriers(findings)] if lead.is_worth_explaining else [],
             turns=list(grounds.turns(findings)),

@@ -7,7 +7,7 @@ from functools import cached_property
 from evenhand.report import focus, words
 from evenhand.report.numbers import Numbers, decimal, is_nothing
 from evenhand.report.text import series
-from evenhand.schema.audit import Findings, Gap, Pair
+from evenhand.schema.audit import ERRORS, Error, Findings, Gap, Pair
 
 MOST_LACKS = 2
 _LEAST_SHARE_LACKING = 0.01
@@ -78,7 +78,7 @@ class Contrast:
             return "The rates alone cannot say. This is not a pass."
         if findings.verdict == "violated":
             tolerant = words.tolerates_a_gap(findings.standard)
-            return "The gap is beyond the tolerance." if tolerant else "There is a gap."
+            return "There is a gap" + ", beyond the tolerance" * tolerant + "."
         if findings.verdict == "satisfied":
             if findings.turns_on:
                 return "Within the tolerance, but only on one reading of the records."
@@ -93,15 +93,15 @@ class Contrast:
 
     def who(self) -> Iterator[str]:
         findings, gap = self.findings, self.gap
-        if findings.basis == "observed" or (self.is_assumed and findings.verdict != "satisfied"):
-            yield from self._seen()
+        if self._leads_with_seen:
+            yield from self._seen(gap.error)
         elif self.is_shown_among_comparable:
             yield from self._comparable_gap()
         elif gap.low is None or gap.high is None or gap.high - gap.low >= 2:
-            yield f"The records cannot show the gap between {gap.group} and {gap.reference}."
-        elif self.is_assumed or all(it.estimate == 0 == it.high for it in self._same_error):
+            yield f"The records cannot show the gap between {self._group} and {self._reference}."
+        elif self.is_assumed or self._is_nil:
             risk = self._risks(gap)[0]
-            yield f"{self._opening()} is {risk}, whatever their {self._attribute}."
+            yield f"{self._opening()} is {risk}, whatever the {self._attribute}."
         else:
             yield f"{self._opening()} is {self._against(gap)}."
 
@@ -112,7 +112,7 @@ class Contrast:
             return
         if self.is_assumed:
             yield "The graph allows no gap, so a gap of 0 is assumed and then put to the test."
-        elif self.gap.low is not None:
+        elif self.gap.low is not None and not self._is_nil:
             whose = f"For all {self._people} the" if self.is_shown_among_comparable else "The"
             yield f"{whose} gap is {self._size(self.gap)}."
         if findings.verdict == "violated":
@@ -137,14 +137,19 @@ class Contrast:
         for lack in sorted(lacks, key=lambda lack: -lack.share)[:MOST_LACKS]:
             who = f"those whose {lack.column} is {lack.values}" if lack.column else lack.values
             yield (
-                f"Nobody in {lack.group} is comparable with {self.numbers.percent(lack.share)} of "
+                f"Nobody in {self._named(lack.group)} is comparable with {self.numbers.percent(lack.share)} of "
                 f"the {self._people}" + f": {who}" * bool(who) + "."
             )
 
     def other_error(self) -> Iterator[str]:
-        """The same two groups on the error that does not lead."""
+        """The same two groups on the error that does not lead. A forecast's are only seen."""
         findings = self.findings
-        if findings.basis == "observed" or self.is_assumed:
+        if findings.basis == "observed" or focus.is_forecast(findings):
+            led = [self.gap.error] * self._leads_with_seen
+            for error in (it for it in ERRORS if it not in led):
+                yield from self._seen(error)
+            return
+        if self.is_assumed:
             return
         for error in set(focus.errors_shown(findings)) - {self.gap.error}:
             other = Contrast(findings, focus.gaps_of(findings, error)[self.gap.group])
@@ -156,16 +161,34 @@ class Contrast:
                 )
 
     def other_groups(self) -> Iterator[str]:
-        findings, gap = self.findings, self.gap
-        errors = focus.errors_judged(findings)
-        pairs = [focus.against_reference(findings, error) for error in errors]
-        names: dict[str, list[str]] = {verdict: [] for verdict in focus.URGENCY}
-        for group in focus.groups_that_matter(findings)[2:]:
-            if verdicts := [each[group].verdict for each in pairs if group in each]:
-                names[min(verdicts, key=focus.URGENCY.__getitem__)].append(group)
-        said = [f"{verdict} for {series(of, 4)}" for verdict, of in names.items() if of]
-        if said:
-            yield f"Against {gap.reference}, the criterion is {'; '.join(said)}."
+        """Those with a sure gap, whom a short table may leave out or mark only `inconclusive`."""
+        findings, errors = self.findings, focus.errors_judged(self.findings)
+        pairs = [pair for error in errors for pair in focus.against_reference(findings, error).items()]
+        violated = {group for group, pair in pairs if pair.verdict == "violated"}
+        shown = {
+            gap.group
+            for gap in findings.gaps
+            if gap.error in errors and gap.shown and gap.verdict == "inconclusive"
+        }
+        others = focus.groups_that_matter(findings)[2:]
+        kinds = {
+            "beyond the tolerance": violated,
+            "more than chance, but not surely beyond the tolerance,": shown - violated,
+        }
+        for kind, groups in kinds.items():
+            if names := series((self._named(it) for it in others if it in groups), 4):
+                yield f"A gap against {self._reference} is {kind} for {names}."
+
+    def _named(self, group: str) -> str:
+        return words.named(self.findings.subject, group)
+
+    @property
+    def _group(self) -> str:
+        return self._named(self.gap.group)
+
+    @property
+    def _reference(self) -> str:
+        return self._named(self.gap.reference)
 
     @property
     def _people(self) -> str:
@@ -176,8 +199,16 @@ class Contrast:
         return words.attribute(self.findings.subject)
 
     @property
-    def _same_error(self) -> list[Gap]:
-        return list(focus.gaps_of(self.findings, self.gap.error).values())
+    def _leads_with_seen(self) -> bool:
+        """Whether there is no measured risk to quote."""
+        is_unconfirmed = self.is_assumed and self.findings.verdict != "satisfied"
+        return self.findings.basis == "observed" or is_unconfirmed
+
+    @property
+    def _is_nil(self) -> bool:
+        """Whether every group's gap is exactly 0."""
+        gaps = focus.gaps_of(self.findings, self.gap.error).values()
+        return all(end is not None and is_nothing(end) for it in gaps for end in (it.low, it.high))
 
     def _opening(self, comparable: bool = False) -> str:
         """Whose risk of what."""
@@ -185,7 +216,8 @@ class Contrast:
         kind = "comparable " * (comparable or subject.population == "comparable")
         if focus.is_forecast(self.findings):
             adjusted = "adjusted " * bool(focus.roles(self.findings).excused and not kind)
-            return f"For {kind}{self._people}, the {adjusted}rate of {words.getting(subject)}"
+            whom = f"For {kind}{self._people}, " * bool(kind or "people" in subject.labels)
+            return words.capital(f"{whom}the {adjusted}rate of {words.getting(subject)}")
         exposed, suffering = words.exposed(subject, error), words.suffering(subject, error)
         return f"For {kind}{exposed}, the risk of {suffering}"
 
@@ -203,9 +235,10 @@ class Contrast:
 
     def _against(self, gap: Gap) -> str:
         own, others = self._risks(gap)
+        when, whose = ("where", "") if focus.is_forecast(self.findings) else ("if", "their ")
         return (
-            f"{own} if their {self._attribute} is {gap.group}, "
-            f"against {others} if it is {gap.reference}"
+            f"{own} {when} {whose}{self._attribute} is {gap.group}, "
+            f"against {others} {when} it is {gap.reference}"
         )
 
     def _size(self, gap: Gap) -> str:
@@ -214,7 +247,8 @@ class Contrast:
             return f"somewhere between {points(gap.low)} and {points(gap.high)} points"
         interval = self.numbers.gap_cell(gap.estimate, gap.low, gap.high).detail
         detail = f" ({words.level(self.findings.standard)} interval {interval})" * bool(interval)
-        return f"{points(gap.estimate)} points{detail}"
+        favour = f" in favour of {self._group}" * ((gap.high or 0) < 0)
+        return f"{points(gap.estimate)} points{detail}{favour}"
 
     def _comparable_gap(self) -> Iterator[str]:
         if not (gap := self.comparable):
@@ -229,8 +263,8 @@ class Contrast:
             yield f"That is a gap of {size}, {ruling}."
         else:
             yield (
-                f"Among comparable {self._people} alone, the gap of {gap.group} against "
-                f"{gap.reference} is {size}, {ruling}."
+                f"Among comparable {self._people} alone, the gap of {self._group} against "
+                f"{self._reference} is {size}, {ruling}."
             )
 
     def _violation(self, pair: Pair) -> Iterator[str]:
@@ -251,7 +285,7 @@ class Contrast:
         bar = f"{surely}beyond the tolerated ratio of {self.findings.standard.ratio_tolerance:g}"
         if gap.risk is None or gap.reference_risk is None or pair.ground is None:
             return f"As a ratio, that is {bar}."
-        chances = {gap.group: gap.risk, gap.reference: gap.reference_risk}
+        chances = {self._group: gap.risk, self._reference: gap.reference_risk}
         opposite = words.escaping if gap.error == "false_positive" else words.getting
         what = words.suffering(subject, gap.error)
         if pair.ground == "complement ratio":
@@ -268,8 +302,9 @@ class Contrast:
             higher, lower = (risks[group].estimate for group in (pair.group, pair.other))
             known = None not in (higher, lower) and self.findings.subject.population != "comparable"
             rates = f" ({self.numbers.percent(higher)} against {self.numbers.percent(lower)})"
+            name = words.risk_name(self.findings, pair.error)
             yield (
-                f"The verdict rests on another pair: the {words.risk_name(self.findings, pair.error)}"
+                f"The verdict rests on another pair: the {name}"
                 f" of {pair.group} is above that of {pair.other}{rates * known} by more than the "
                 "tolerance."
             )
@@ -292,13 +327,13 @@ class Contrast:
         yield f"{opening} could lie on either side of the tolerance of {tolerance}."
         yield words.sentence(f"why it is open: {pair.reason}")
 
-    def _seen(self) -> Iterator[str]:
-        subject, gap, percent = self.findings.subject, self.gap, self.numbers.percent
-        risks = focus.risks_of(self.findings, gap.error)
-        own, others = risks[gap.group].observed, risks[gap.reference].observed
+    def _seen(self, error: Error) -> Iterator[str]:
+        subject, percent = self.findings.subject, self.numbers.percent
+        risks = focus.risks_of(self.findings, error)
+        own, others = risks[self.gap.group].observed, risks[self.gap.reference].observed
         if own is not None and others is not None:
             yield (
-                f"Among {words.exposed(subject, gap.error)}, the recorded rate of "
-                f"{words.suffering(subject, gap.error)} is {percent(own)} where {self._attribute} "
-                f"is {gap.group}, against {percent(others)} where it is {gap.reference}."
+                f"Among {words.exposed(subject, error)}, the recorded rate of "
+                f"{words.suffering(subject, error)} is {percent(own)} for {self._group}, against "
+                f"{percent(others)} for {self._reference}."
             )

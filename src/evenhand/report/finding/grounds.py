@@ -1,6 +1,7 @@
 """What stands beside the finding: the raw rates, what it counts, and what it turns on."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import groupby
 
 from evenhand.report import focus, words
@@ -19,14 +20,15 @@ def raw_rates(findings: Findings, gap: Gap) -> Iterator[str]:
     apart = {name: max(it.low - base.high, base.low - it.high) for name, it in rates.items()}
     # A pass must not hide the group whose raw rate stands out, whichever group leads.
     furthest = [max(apart, key=apart.__getitem__)] if apart else []
-    named = dict.fromkeys([gap.group, *furthest * (findings.verdict != "violated")])
-    own = [f"{percent(rates[name].estimate)} for {name}" for name in named if name in rates]
+    quoted = dict.fromkeys([gap.group, *furthest * (findings.verdict != "violated")])
+    name = partial(words.named, subject)
+    own = [f"{percent(rates[it].estimate)} for {name(it)}" for it in quoted if it in rates]
     if own:
         yield (
-            f"With nothing excused, the rate of {words.getting(subject)} is {series(own)}, "
-            f"against {percent(base.estimate)} for {gap.reference}."
+            f"The raw rate of {words.getting(subject)} is {series(own)}, "
+            f"against {percent(base.estimate)} for {name(gap.reference)}."
         )
-    if failing := [name for name, line in lines.items() if line.four_fifths == "not met"]:
+    if failing := [name(it) for it, line in lines.items() if line.four_fifths == "not met"]:
         yield f"The four-fifths rule of thumb is not met for {series(failing, 4)}."
 
 
@@ -40,7 +42,7 @@ def what_counts(findings: Findings) -> Iterator[str]:
         yield f"The groups were assigned by lot, so only {name} or chance can explain a gap."
     elif excused:
         yield f"Excused: {series(excused)}. What {_they(excused, 'explain')} is not in the gap."
-    elif findings.identification.method == "adjustment":
+    elif findings.identification.method == "adjustment" and not counted:
         yield "No column is excused."
     if counted:
         yield f"Not excused: {series(counted)}. What {_they(counted, 'carry')} is in the gap."
@@ -74,7 +76,7 @@ def turn_in_words(findings: Findings, alike: Sequence[Turn]) -> str:
             f"If {system} is in fact a forecast that {outcome} cannot sway (predictive evidence)"
         )
     elif widest.assumption == "confounder":
-        reading = f"If {columns} is not excused (a predictor, which {words.attribute(subject)} may influence)"
+        reading = f"If {columns} were not excused"
     elif widest.assumption == "arrow":
         reading = f"If the graph is wrong about {columns}"
     else:
@@ -98,8 +100,8 @@ def rests_on(findings: Findings) -> Iterator[str]:
     elif findings.identification.method == "model":
         yield "This holds if the model is right."
     elif not subject.randomized:
-        account = "account given of what causes what" if findings.from_roles else "causal graph"
-        yield f"This holds if the {account} is right, which records alone cannot prove."
+        account = "roles given to the columns are" if findings.from_roles else "causal graph is"
+        yield f"This holds if the {account} right, which records alone cannot prove."
     weighed = [each for each in findings.sensitivity if each.strength is not None]
     if weighed:
         yield min(weighed, key=lambda each: each.strength or 0).statement
@@ -116,7 +118,8 @@ def cautions(findings: Findings) -> list[str]:
 def basis(findings: Findings) -> Iterator[str]:
     yield words.rows_used(findings) or f"{words.BASES[findings.basis]}."
     if findings.basis != "observed":
-        yield f"Tolerance: {words.tolerance(findings.standard)}, for {words.pairs_covered(findings)}."
+        scope = f", for {words.pairs_covered(findings)}" * (len(findings.subject.groups) > 2)
+        yield f"Tolerance: {words.tolerance(findings.standard)}{scope}."
 
 
 def _they(columns: Sequence[str], verb: str) -> str:
