@@ -66,7 +66,7 @@ def test_a_phone_shows_it_with_no_error_request_or_overflow(name, page, tmp_path
     page.goto(report.as_uri())
 
     assert events == [report.as_uri()]
-    assert page.locator("script, img, a, link, iframe, [style]").count() == 0
+    assert page.locator("script, img, a:not([href^='#']), link, iframe, [style]").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
     assert page.evaluate("getComputedStyle(document.body).margin") == "0px"
     hidden = "all => all.map(table => table.scrollWidth - table.clientWidth)"
@@ -74,7 +74,9 @@ def test_a_phone_shows_it_with_no_error_request_or_overflow(name, page, tmp_path
     sizes, overhangs = zip(*page.evaluate(FIGURE_TEXT), strict=True)
     assert min(sizes) >= 8
     assert max(overhangs) <= 1
-    assert "None" not in page.inner_text("main")
+    assert "None " not in page.inner_text("main").replace("None is a legal", "")
+    names = page.eval_on_selector_all("svg", "all => all.map(one => one.ariaLabel)")
+    assert len(set(names)) == len(names)
     if name == "hostile":
         for label in (*HOSTILE[:3], "<i>g</i>", "</style>", "<img src=x>"):
             assert label in page.inner_text("header")
@@ -86,19 +88,19 @@ def test_every_finding_is_on_the_page(page):
         "header": [
             "50.0% if their race is black",
             "A note",
-            "The remedy",
             "The graph check",
             "rivals",
+            "+43.8 runs through witness",
         ],
         "#risks": ["48.6 to 51.4", "45.0%", "+35.0"],
-        "#assumptions": ["An assumption", "A fact", "sum over witness", "Unmediated"],
-        "#parts": ["+31.5", "-3.5 is composition"],
-        "#channels": ["+43.8 runs via witness"],
+        "#assumptions": ["An assumption", "A fact", "sum over witness", "witness → convicted"],
+        "#parts": ["+31.5", '-3.5 is "who is counted"'],
+        "#channels": ["Through witness", "+43.8"],
         "#evidence": ["race → witness", "2.25 for black", "81.0%", "62.0%", "Predictive"],
         "#principles": ["The reason for diagnostic_fairness", "(c)", "12.3%", "4.5%"],
-        "#checks": ["5,000", "The sensitivity", "1.75", "0.21", "Without witness", "12.5%"],
-        "#observed": ["observational", "4,321", "0.25 to 0.35", "unknown: 24"],
-        "#pairs": ["against white"],
+        "#checks": ["5,000", "The sensitivity", "0.21", "Without witness", "12.5%"],
+        "#observed": ["observational", "4,321", "0.25 to 0.35", "Group unknown 24"],
+        "#records": ["trials.csv", "A note"],
         "#repeat": ["evenhand audit 'witness'", "ab12" * 16, "evenhand 0.1.0"],
     }
     for section, phrases in expected.items():
@@ -109,7 +111,39 @@ def test_every_finding_is_on_the_page(page):
 def test_sections_with_nothing_to_say_are_absent(page):
     page.set_content(Audit.of(PAGES["observed"]()).to_html())
     sections = page.eval_on_selector_all("section", "all => all.map(one => one.id)")
-    assert sections == ["risks", "principles"]
+    assert sections == ["risks", "records", "principles"]
+
+
+def test_the_contents_lead_to_every_section(page):
+    page.set_content(Audit.of(in_full(many(3))).to_html())
+    links = page.eval_on_selector_all("nav a", "all => all.map(one => [one.hash, one.innerText])")
+    sections = "all => all.map(one => ['#' + one.id, one.querySelector('h2').innerText])"
+    assert links == page.eval_on_selector_all("section", sections)
+
+
+@pytest.mark.parametrize("name", ["full", "bounded", "thirty groups"])
+def test_the_finding_fits_one_printed_page(name, page):
+    # Letter paper inside the page's margins, at 96 pixels to the inch. A4 is taller.
+    page.set_viewport_size({"width": 680, "height": 935})
+    page.emulate_media(media="print")
+    page.set_content(Audit.of(PAGES[name]()).to_html())
+    assert page.locator("header").bounding_box()["height"] <= 935
+
+
+def test_right_to_left_names_keep_an_arrow_pointing_forward(page):
+    question = Question("מוצא", "אשם", "قرار")
+    page.set_viewport_size({"width": 1200, "height": 900})
+    page.set_content(Audit.of(in_full(made_up(TWO, question=question), "עד")).to_html())
+    path = page.locator("#evidence dd").first.locator("bdi")
+    lefts = {name.inner_text(): name.bounding_box() for name in path.all()}
+    assert (lefts["מוצא"]["y"], lefts["מוצא"]["x"]) < (lefts["עד"]["y"], lefts["עד"]["x"])
+    assert "<" not in page.title()
+    assert page.inner_text("#repeat pre") == "evenhand audit 'עד'"
+
+
+def test_a_graph_drawn_in_part_says_so_in_its_caption(page):
+    page.set_content(Audit.of(PAGES["large graph"]()).to_html())
+    assert "of its 400 nodes" in page.inner_text("#assumptions figcaption")
 
 
 def test_no_style_leaks_into_a_notebook(page):

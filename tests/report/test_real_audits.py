@@ -1,5 +1,7 @@
 """Audits as users make them, from the call to the text and the page."""
 
+import re
+
 import pytest
 
 import evenhand as eh
@@ -20,10 +22,13 @@ def test_compas_fits_a_screen_and_shows_the_published_rates(tmp_path):
         reference="Caucasian",
     )
     lines = summary(audit, 100).splitlines()
-    assert len(lines) <= 44
-    rows = [line for line in lines if line.startswith(("African-American", "Caucasian"))]
-    published = 805 / 1795, 349 / 1488, 532 / 1901, 461 / 966
-    assert all(f" {rate:.1%} " in row for rate, row in zip(published, rows, strict=True))
+    assert len(lines) <= 29
+    rows = [line.split() for line in lines if re.match("(African-American|Caucasian) ", line)]
+    published = [349 / 1488, 461 / 966], [805 / 1795, 532 / 1901]
+    assert [row[3:5] for row in rows] == [[f"{rate:.1%}" for rate in own] for own in published]
+    # Where the table has no room for them, they are said in words.
+    narrow = " ".join(summary(audit, 80).split())
+    assert "44.8% for African-American, against 23.5% for Caucasian" in narrow
     assert "SHA-256" in audit.to_html()
     audit.save(tmp_path / "audit.json")
     assert load_audit(tmp_path / "audit.json").to_dict() == audit.to_dict()
@@ -34,10 +39,14 @@ def test_compas_fits_a_screen_and_shows_the_published_rates(tmp_path):
     [
         (
             "adjusted-witness",
-            ["17.0%, whatever their race", "+7.0 runs via witness", "-7.0 is direct"],
+            [
+                "17.0%, whatever the race",
+                "+7.0 runs through witness",
+                "-7.0 comes directly from race",
+            ],
         ),
         ("diagnostic-evidence", ["No arrow out of race carries any gap"]),
-        ("reluctant-witness", ["false-negative gap of 56.0 points"]),
+        ("reluctant-witness", ["56.0 points"]),
     ],
 )
 def test_the_page_of_a_case_tells_its_point(name, phrases):

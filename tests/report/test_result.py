@@ -96,7 +96,7 @@ def test_the_explanation_is_computed_once_and_only_when_needed(tmp_path):
     audit.table("risks"), audit.figure("gaps"), audit._repr_html_()
     assert not calls
     audit.save(tmp_path / "a.html")
-    assert "Via witness" in (tmp_path / "a.html").read_text(encoding="utf-8")
+    assert "Through witness" in (tmp_path / "a.html").read_text(encoding="utf-8")
     assert audit.table("channels").height == 6
     assert calls == [1]
 

@@ -27,7 +27,7 @@ def test_printable_text_is_one_line_of_utf8(text):
 def test_wrapping_fits_the_width_and_loses_nothing(text):
     lines = wrap(text, 20)
     assert max(map(cell_len, lines)) <= 20
-    assert "".join("".join(lines).split()) == "".join(text.split())
+    assert "".join("".join(lines).replace("\u200e", "").split()) == "".join(text.split())
 
 
 def test_a_table_is_aligned_by_columns_on_the_screen():
@@ -38,6 +38,13 @@ def test_a_table_is_aligned_by_columns_on_the_screen():
 def test_a_long_name_gets_lines_of_its_own():
     lines = text_table(Table(["who", "n"], [["x" * 50, "1"], ["y", "2"]]), 40)
     assert lines == ["who n", "x" * 40, "x" * 10, "    1", "y   2"]
+
+
+def test_a_right_to_left_name_cannot_reverse_its_neighbours():
+    one, other, mark = "מוצא אתני", FOREIGN[1], "\u200e"
+    assert wrap(f"{one} → {other}: -5", 80) == [f"{mark}{one}{mark} → {mark}{other}{mark}: -5"]
+    lines = text_table(Table(["who", "n"], [["אב", "-1"], ["abc", "+2"]]), 40)
+    assert lines[1:] == ["\u200eאב\u200e   -1", "abc  +2"]
 
 
 def test_a_series_says_how_many_it_leaves_out():

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import networkx as nx
+
 from evenhand.schema.audit import ERRORS, Error, Findings, Gap, Observed, Pair, Risk, Verdict
 
 URGENCY: dict[Verdict, int] = {"violated": 0, "inconclusive": 1, "satisfied": 2}
@@ -33,7 +35,8 @@ def roles(findings: Findings) -> Roles:
         return Roles(subject.confounders, subject.predictors)
     # An audit that was saved without its roles still has its graph.
     columns = findings.identification.columns
-    counted = tuple(name for name in columns if graph.path(subject.nodes.group, name))
+    influenced = nx.descendants(graph.dag, subject.nodes.group)
+    counted = tuple(name for name in columns if name in influenced)
     return Roles(tuple(name for name in columns if name not in counted), counted)
 
 

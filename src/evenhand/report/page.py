@@ -68,7 +68,6 @@ def _first_page(findings: Findings, added: list[Section]) -> dict[str, Any]:
         "small_print": [
             f"{NO_RULING} The tolerance is a convention, and no verdict says that a system is "
             "lawful or unlawful.",
-            words.adverse(findings.subject),
-            *finding.basis,
+            *dict.fromkeys([words.adverse(findings.subject), *finding.basis]),
         ],
     }

@@ -8,7 +8,7 @@ from evenhand.report import focus, tables, words
 from evenhand.report.finding import NO_RULING, Finding
 from evenhand.report.providers import sections
 from evenhand.report.section import Section
-from evenhand.report.text import Table, screen_width, series, text_table, wrap
+from evenhand.report.text import screen_width, series, text_table, wrap
 from evenhand.schema.audit import Findings
 
 MOST_LINES = 29
@@ -19,7 +19,7 @@ _USUAL_WIDTH = 80
 _INDENT = 12
 _REMARKS = (
     "Comparable", "Errors", "Others", "Raw rates", "Counted", "Carried by", "Turns on",
-    "Rests on", "Caution", "Next", "Basis", "Assumes", "Criteria",
+    "Rests on", "Caution", "Next", "Basis", "Assumes", "Follows", "Criteria",
 )  # fmt: skip
 
 Lines = Callable[[int], list[str]]
@@ -124,6 +124,7 @@ def _offers(findings: Findings, finding: Finding, added: list[Section]) -> Itera
     yield _remark("Criteria", _rulings(findings) * (findings.identification.method == "model"))
     yield _remark("Rests on", finding.rests_on)
     yield _remark("Assumes", findings.assumptions)
+    yield _remark("Follows", findings.facts)
 
 
 def _remark(label: str, sentences: Sequence[str]) -> _Offer:

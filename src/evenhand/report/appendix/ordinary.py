@@ -19,8 +19,7 @@ _ERROR_RATES = {
     "positive_predictive_value": "Adverse and right",
     "negative_predictive_value": "Favourable and right",
 }
-_RATIO_DECIMALS = 3
-"""At two, a ratio of 0.796 would read 0.80 beside "not met"."""
+_FOUR_FIFTHS_BAR = 0.8
 
 
 def section(findings: Findings) -> Section | None:
@@ -112,7 +111,12 @@ def _ratio(line: Observed, numbers: Numbers) -> Cell | None:
         return None
     span = f"{decimal(ratio.low)} to {decimal(ratio.high)}" * (ratio.low < ratio.high)
     detail = "most favoured" if ratio.low == ratio.high == 1 else span
-    return Cell(decimal(ratio.estimate, _RATIO_DECIMALS), detail * numbers.intervals)
+    # A ratio that is just short must not read 0.800 beside "not met".
+    short = ratio.estimate < _FOUR_FIFTHS_BAR
+    places = next(
+        (n for n in range(3, 9) if short == (round(ratio.estimate, n) < _FOUR_FIFTHS_BAR)), 3
+    )
+    return Cell(decimal(ratio.estimate, places), detail * numbers.intervals)
 
 
 def _errors(lines: Sequence[Observed], numbers: Numbers) -> Table | None:

@@ -92,7 +92,7 @@ class Contrast:
         return "It is not settled. This is not a pass."
 
     def who(self) -> Iterator[str]:
-        findings, gap = self.findings, self.gap
+        gap = self.gap
         if self._leads_with_seen:
             yield from self._seen(gap.error)
         elif self.is_shown_among_comparable:
@@ -136,10 +136,9 @@ class Contrast:
         ]
         for lack in sorted(lacks, key=lambda lack: -lack.share)[:MOST_LACKS]:
             who = f"those whose {lack.column} is {lack.values}" if lack.column else lack.values
-            yield (
-                f"Nobody in {self._named(lack.group)} is comparable with {self.numbers.percent(lack.share)} of "
-                f"the {self._people}" + f": {who}" * bool(who) + "."
-            )
+            share, group = self.numbers.percent(lack.share), self._named(lack.group)
+            said = f"{share} of the {self._people} have no counterpart in {group}"
+            yield f"{said}: {who}." if who else f"{said}."
 
     def other_error(self) -> Iterator[str]:
         """The same two groups on the error that does not lead. A forecast's are only seen."""
@@ -163,7 +162,9 @@ class Contrast:
     def other_groups(self) -> Iterator[str]:
         """Those with a sure gap, whom a short table may leave out or mark only `inconclusive`."""
         findings, errors = self.findings, focus.errors_judged(self.findings)
-        pairs = [pair for error in errors for pair in focus.against_reference(findings, error).items()]
+        pairs = [
+            pair for error in errors for pair in focus.against_reference(findings, error).items()
+        ]
         violated = {group for group, pair in pairs if pair.verdict == "violated"}
         shown = {
             gap.group

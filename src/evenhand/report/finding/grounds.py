@@ -116,6 +116,8 @@ def cautions(findings: Findings) -> list[str]:
 
 
 def basis(findings: Findings) -> Iterator[str]:
+    if findings.subject.labels:
+        yield words.adverse(findings.subject)
     yield words.rows_used(findings) or f"{words.BASES[findings.basis]}."
     if findings.basis != "observed":
         scope = f", for {words.pairs_covered(findings)}" * (len(findings.subject.groups) > 2)
