@@ -99,7 +99,8 @@ def test_a_useless_rule_is_called_so(use_group, cost, whom):
     table = TABLE.with_columns(pl.col("score").round().clip(0, 2))
     policy = repair(table, false_negative_cost=cost, use_group=use_group)
     assert f"useless: it decides against {whom}" in said(policy)
-    assert set(policy.decide(table.with_columns(pl.col("score") * 99 - 50))) == {cost > 1}
+    wild = table.with_columns(pl.col("score") * 99 - 50)
+    assert set(policy.decide(wild, blanks={"score": []})) == {cost > 1}
 
 
 def test_a_gap_that_ties_leave_is_stated():

@@ -8,6 +8,8 @@ from evenhand.api.running import run, specification
 from evenhand.files import PathLike
 from evenhand.spec.values import Arrows, Names
 
+Range = float | tuple[float, float]
+
 
 def audit(
     source: object = None,
@@ -15,12 +17,29 @@ def audit(
     group: Names | None = None,
     decision: str | None = None,
     outcome: str | None = None,
+    where: Names | None = None,
+    score: str | None = None,
+    adverse: Literal["high", "low"] | None = None,
+    order: Iterable[object] | None = None,
+    by: str | None = None,
+    versus: str | None = None,
+    system: object = None,
+    threshold: float | None = None,
+    features: Names | None = None,
+    group_probabilities: Mapping[str, str] | None = None,
+    area: str | None = None,
+    outcome_sensitivity: Range | Mapping[str, Range] | None = None,
+    outcome_specificity: Range | Mapping[str, Range] | None = None,
+    unverified_odds: Range | None = None,
+    given: Names | None = None,
     evidence: Literal["diagnostic", "predictive"] | None = None,
     confounders: Names | None = None,
     predictors: Names | None = None,
     graph: object = None,
     doubtful: Arrows | None = None,
     objectionable: Arrows | None = None,
+    randomized: bool | None = None,
+    blank_as_level: Names | None = None,
     reference: object = None,
     groups: Iterable[object] | None = None,
     compare: Literal["pairs", "reference"] | None = None,
@@ -35,6 +54,7 @@ def audit(
     level: float | None = None,
     explain: bool | None = None,
     labels: Mapping[str, str] | None = None,
+    min_group_size: int | None = None,
     seed: int | None = None,
     learner: object = None,
     selected: Mapping[str, str] | None = None,
@@ -62,10 +82,39 @@ def audit(
     source : path, dataframe or Model
         A file or folder; a pandas, Polars, Arrow, DuckDB or Spark frame; or a model or its file.
     group : str or list of str
-        The protected attribute, or several for their intersections.
+        The protected attribute, or a condition such as "age >= 40". Several intersect.
     decision, outcome : str
         The adverse decision, and the fact that would make it right. Each is a yes/no column, or a
-        test such as "score >= 5" or "status = denied". A forecast needs no outcome.
+        test such as "score >= 5", "score >= p90" or "status = denied". A forecast needs no outcome.
+    where : str or list of str
+        Audit only the rows that meet these conditions, such as "action in 1,2,3".
+    score : str
+        In place of `decision`: a number or tiers, audited at every cut-off.
+    adverse : {"high", "low"}
+        The adverse end of a score that is a number.
+    order : list of labels
+        The tiers of a score, from the least adverse to the most.
+    by : str
+        Also give the gap within each level of this column, which the group does not influence.
+    versus : str
+        A second decision on the same people, whose gap is compared with the first's.
+    system : fitted estimator, or function from a frame to scores
+        In place of `decision`: the model itself.
+    threshold : float
+        The system's decision is adverse at or above this score.
+    features : list of str, default those that it was fitted on
+        The columns that the system reads.
+    group_probabilities : dict
+        In place of `group`: for each group, the column with the probability of belonging to it.
+    area : str
+        The place that those probabilities were based on.
+    outcome_sensitivity, outcome_specificity : float, range, or dict of these by group, default 1
+        How often the guilty are recorded as guilty, and the innocent as innocent.
+    unverified_odds : float or range
+        The odds of the outcome among the unverified, as a multiple of those of comparable people
+        who were verified.
+    given : str or list of str
+        For a model: what is known to hold for everyone, such as "constraint != NA".
     evidence : {"diagnostic", "predictive"}
         Diagnostic if the decision rests, even in part, on something that the outcome causes.
     confounders : str or list of str
@@ -78,6 +127,10 @@ def audit(
         Arrows of the graph that may not be there. The verdict must hold with and without them.
     objectionable : str or list of pairs
         The arrows that path-specific fairness objects to. An empty list means none.
+    randomized : bool, default False
+        The group was assigned by lot, so that no hidden cause of it need be weighed.
+    blank_as_level : str or list of str
+        Covariates whose blanks the system saw too, so that they are a value and not a loss.
     reference : label, default the largest group
         The group that gaps are taken from.
     groups : list of labels, default all
@@ -103,6 +156,8 @@ def audit(
     labels : dict
         Your own words for the report, under the keys decision, favourable, innocent, guilty,
         people, group and system.
+    min_group_size : int, default 10
+        Rates of fewer people are withheld.
     seed : int, default 0
         The same seed and data give the same result.
     learner : scikit-learn estimator, or dict

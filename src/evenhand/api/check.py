@@ -43,6 +43,7 @@ def check(
     group: Names | None = None,
     outcome: str | None = None,
     decision: str | None = None,
+    where: Names | None = None,
     counts: str | None = None,
     weights: str | None = None,
     cluster: str | None = None,
@@ -66,7 +67,7 @@ def check(
         Records to test the graph's conditional independences against.
     group, outcome, decision : str
         With these, also say whether the risk is identified, and which columns an audit needs.
-    counts, weights, cluster : str
+    where, counts, weights, cluster
         As for `audit`.
     level : float, default 0.95
         A true graph is rejected with a probability of at most 1 - level.
@@ -91,6 +92,6 @@ def check(
     del options["table"], options["mistyped"]
     check_names(mistyped, options)
     spec = AuditSpec.of(table, options | {"graph": [graph]})
-    for name in spec.given().keys() - _WITHOUT_A_TABLE if table is None else ():
+    for name in spec.changed().keys() - _WITHOUT_A_TABLE if table is None else ():
         raise OptionError(f"`{name}` describes a table, but no table was given.")
     return Check(**vars(worded_check(analyse(spec))))

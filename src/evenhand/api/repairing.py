@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from evenhand.repairs.model_rule import RepairedModel
 
 MAX_FEATURES = 12
+_OWN = {"score", "adverse", "features"}
 _OF_MODELS = ("group", "outcome", "groups", "seed", "selected", "innocent")
 
 
@@ -34,6 +35,7 @@ def repair(
     decision: str | None = None,
     features: Names | None = None,
     adverse: Literal["high", "low"] | None = None,
+    where: Names | None = None,
     graph: object = None,
     evidence: str | None = None,
     confounders: Names | None = None,
@@ -74,7 +76,7 @@ def repair(
             "Say whether the rule may read the group: use_group is True or False. "
             "Reading it at decision time is unlawful in some settings."
         )
-    options = {name: it for name, it in locals().items() if name in OPTIONS and name != "score"}
+    options = {name: it for name, it in locals().items() if name in OPTIONS.keys() - _OWN}
     check_names(reading, [*inspect.signature(repair).parameters, *READING])
     costs = {"false_positive_cost": false_positive_cost, "false_negative_cost": false_negative_cost}
     spec = AuditSpec.of(source, options | reading)
@@ -114,7 +116,9 @@ def repair(
     rule, account = repair_table(Setup.of(problem, search), share)
     files = [*table.paths, *spec.inputs]
     inputs = tuple(path.resolve() for path in files)
-    return Policy(rule=rule, reading=Reading.of(spec.reading, rule), account=account, inputs=inputs)
+    return Policy(
+        rule=rule, reading=Reading.of(spec.reading, rule, table), account=account, inputs=inputs
+    )
 
 
 def _of_model(

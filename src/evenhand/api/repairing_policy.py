@@ -34,9 +34,9 @@ class Reading:
     """The least and greatest value of each number. Policies saved by 0.1.0 have none."""
 
     @staticmethod
-    def of(options: ReadOptions, rule: Rule, table: Table | None = None) -> "Reading":
+    def of(options: ReadOptions, rule: Rule, table: Table) -> "Reading":
         labels = tuple(name for name in options.categorical if name in (*rule.group, *rule.inputs))
-        ranges = ranges_of(rule, table) if table else {}
+        ranges = ranges_of(rule, table)
         return Reading(options.blanks, labels, bool(options.ignore_case), ranges)
 
 

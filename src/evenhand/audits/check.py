@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from evenhand.audits.problem import check_roles, graph_for, with_evident_selection
+from evenhand.audits.problem import check_roles, graph_for, open_rows, with_evident_selection
 from evenhand.condition import parse_condition
 from evenhand.errors import GraphError, OptionError
 from evenhand.graph.adjustment import Adjustment
@@ -12,7 +12,7 @@ from evenhand.graph.plan import Plan, make_plan
 from evenhand.graph_check.testing import GraphTests, check_graph, untested
 from evenhand.schema.audit import Identification
 from evenhand.spec.audit import AuditSpec
-from evenhand.table import Layout, Table, open_table
+from evenhand.table import Layout, Table
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class GraphAnalysis:
 
 def check(spec: AuditSpec) -> GraphAnalysis:
     graph = spec.graphs[0]
-    table = None if spec.source is None else open_table(spec.source, spec.reading)
+    table = None if spec.source is None else open_rows(spec)
     question = _question(spec) if spec.group or spec.outcome or spec.decision else None
     tested = graph
     if question:

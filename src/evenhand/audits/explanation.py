@@ -114,7 +114,7 @@ def _graph_tests(problem: Problem) -> "GraphTests | None":
     spec, question = problem.spec, problem.question
     if spec.roles:
         return None
-    causes = (*spec.group, *question.causes)
+    causes = (*problem.group_nodes, *question.causes)
     graph = with_evident_selection(spec.graphs[0], causes, question.decision, problem.table)
     try:
         return check_graph(graph, problem.table, problem.layout, spec.level, spec.seed)

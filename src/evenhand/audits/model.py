@@ -6,9 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from evenhand.audits.analysis import Analysis, assemble
-from evenhand.audits.problem import compared
 from evenhand.inference import findings as f
-from evenhand.inference.contrasts import Comparisons, Risks, by_error
+from evenhand.inference.contrasts import Comparisons, Risks, by_error, find_group
 from evenhand.inference.estimate import Estimate
 from evenhand.inference.findings import Finding
 from evenhand.inference.principles import Ruling, diagnostic_fairness, path_specific_fairness
@@ -36,9 +35,12 @@ def audit_model(model: Model, spec: AuditSpec) -> Analysis:
     )
     simulation, level = Simulation(spec.draws or DRAWS, spec.seed), spec.level
     paths = _path_specific(model, trial, spec)
-    largest = largest_group(trial, spec.seed) if spec.reference is None else 0
-    comparisons = compared(spec, tuple(trial.groups), largest)
-    reference, equal = comparisons.reference, not trial.facts.unmediated_path
+    groups, equal = tuple(trial.groups), not trial.facts.unmediated_path
+    if spec.reference is None:
+        reference = largest_group(trial, spec.seed)
+    else:
+        reference = find_group(spec.reference, groups)
+    comparisons = Comparisons(groups, reference, all_pairs=spec.compare == "pairs")
 
     sides = [compute_side(trial, side, reference, level, simulation) for side in trial.sides]
     causal, observed = [side.risk for side in sides], [side.seen for side in sides]
@@ -109,7 +111,9 @@ def _parity(seen: Risks, standard: Standard) -> Ruling:
 
 def _path_specific(model: Model, trial: Trial, spec: AuditSpec) -> Ruling:
     """The arrows are checked against the model as written, and judged on the trial's graph."""
-    arrows = spec.objectionable
+    arrows, asked = spec.objectionable, model.about.question
+    if arrows is None and asked and (asked.group,) == trial.traits:
+        arrows = asked.objectionable
     if arrows:
         path_specific_fairness(model.graph, replace(trial.question, group=trial.traits[0]), arrows)
         names = dict.fromkeys(trial.traits, trial.question.group)

@@ -46,7 +46,7 @@ def _from_graph(problem: Problem, found: Answer) -> dict[str, Ruling]:
     graph, question, spec = found.plan.graph, found.plan.question, problem.spec
     if spec.roles:
         return dict.fromkeys(_ON_PATHS, Ruling("inconclusive", f.Undecidable("roles")))
-    merged, arrows = dict.fromkeys(spec.group, question.group), spec.objectionable
+    merged, arrows = dict.fromkeys(problem.group_nodes, question.group), spec.objectionable
     arrows = arrows and tuple((merged.get(a, a), merged.get(b, b)) for a, b in arrows)
     rulings = {
         "counterfactual_fairness": Ruling("inconclusive", f.Undecidable("table")),

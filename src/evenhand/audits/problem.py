@@ -10,9 +10,9 @@ from evenhand.estimate.study import Study
 from evenhand.graph.graph import Graph, Question, offspring
 from evenhand.graph.plan import Plan, make_plan
 from evenhand.graph.roles import Roles
-from evenhand.inference.contrasts import Comparisons, find_group
+from evenhand.inference.contrasts import Comparisons
 from evenhand.spec.audit import AuditSpec
-from evenhand.table import Layout, Table, load, open_table
+from evenhand.table import Layout, Table, derived, load, open_table, resolved, restricted
 from evenhand.table.constant import constant_columns
 
 
@@ -22,24 +22,30 @@ class Problem:
     spec: AuditSpec
     layout: Layout
     question: Question
+    group_nodes: tuple[str, ...]
+    """The columns behind the group, which is a column of its own where it is a condition."""
 
     @staticmethod
     def of(spec: AuditSpec) -> "Problem":
-        table = open_table(spec.source, spec.reading)
+        table, amounts = open_rows(spec), (spec.counts, spec.weights)
         covariates = (*spec.confounders, *spec.predictors)
-        design = (spec.counts, spec.weights, spec.cluster)
-        for name in (*spec.group, *covariates, *spec.verified_by, *design):
-            if name is not None and name not in table.columns:
-                raise OptionError(unknown("column", name, table.columns))
-        decision = parse_condition(str(spec.decision), table.columns)
+        require_columns(table, *covariates, *spec.verified_by, *spec.blank_as_level, spec.cluster)
+        tests = [parse_condition(name, table.columns) for name in spec.group]
+        group = []
+        for test in tests:
+            table, test = derived(table, test, *amounts) if test.operator else (table, test)
+            group.append(test.name)
+        spec, nodes = replace(spec, group=tuple(group)), tuple(test.name for test in tests)
+        decision = resolved(table, parse_condition(str(spec.decision), table.columns), *amounts)
         # A forecast's graph needs the outcome as a node, but not as a column.
         known = [*table.columns, *(node for graph in spec.graphs for node in graph.nodes)]
         outcome = None if spec.outcome is None else parse_condition(spec.outcome, known)
         question = Question(spec.group_name, outcome.name if outcome else None, decision.name)
-        check_roles(spec.group, question, covariates)
-        recorded = outcome if question.outcome in table.columns else None
-        layout = Layout(spec.group, decision, recorded, (), *design, spec.groups)
-        return Problem(table, spec, layout, question)
+        check_roles(nodes, question, covariates)
+        recorded = outcome if outcome and outcome.name in table.columns else None
+        recorded = recorded and resolved(table, recorded, *amounts)
+        layout = Layout(spec.group, decision, recorded, (), *amounts, spec.cluster, spec.groups)
+        return Problem(table, spec, layout, question, nodes)
 
     def plan(self) -> Plan | None:
         """None where the user has made no causal assumption."""
@@ -55,7 +61,7 @@ class Problem:
                 "With a graph, name its `outcome` node. A forecast needs no column for it."
             )
         return make_plan(
-            graph_for(causes, self.spec.group, question, table), question, table.columns
+            graph_for(causes, self.group_nodes, question, table), question, table.columns
         )
 
     def roles_of_covariates(self, plan: Plan) -> tuple[tuple[str, ...], tuple[str, ...]]:
@@ -69,12 +75,13 @@ class Problem:
         )
 
     def target(self, study: Study) -> Target:
-        spec, groups = self.spec, study.dataset.groups
-        comparisons = compared(spec, groups, default_reference=0)
+        spec, groups, named = self.spec, study.dataset.groups, study.dataset.group_named
+        reference = 0 if spec.reference is None else groups.index(named(spec.reference))
+        comparisons = Comparisons(groups, reference, all_pairs=spec.compare == "pairs")
         if spec.population == "everyone" or spec.population == "comparable":
             return Target(comparisons, spec.population)  # type: ignore[arg-type]
         try:
-            return Target(comparisons, find_group(spec.population, groups))
+            return Target(comparisons, groups.index(named(spec.population)))
         except OptionError as error:
             raise OptionError(
                 f"`population` is everyone, comparable, or one of the compared groups. {error}"
@@ -105,9 +112,18 @@ class Problem:
         return dict.fromkeys([*self.spec.verified_by, *score])
 
 
-def compared(spec: AuditSpec, groups: tuple[str, ...], default_reference: int) -> Comparisons:
-    reference = default_reference if spec.reference is None else find_group(spec.reference, groups)
-    return Comparisons(groups, reference, all_pairs=spec.compare == "pairs")
+def open_rows(spec: AuditSpec) -> Table:
+    """The table, with only the rows that meet `where`."""
+    table = open_table(spec.source, spec.reading)
+    require_columns(table, spec.counts, spec.weights)
+    conditions = [parse_condition(test, table.columns) for test in spec.where]
+    return restricted(table, conditions, spec.counts, spec.weights)
+
+
+def require_columns(table: Table, *names: str | None) -> None:
+    for name in names:
+        if name is not None and name not in table.columns:
+            raise OptionError(unknown("column", name, table.columns))
 
 
 def check_roles(group: Sequence[str], question: Question, covariates: Sequence[str] = ()) -> None:
@@ -123,7 +139,7 @@ def graph_for(graph: Graph, group: Sequence[str], question: Question, table: Tab
 
     The nodes of an intersection become one, unless the graph has that node already.
     """
-    if question.group not in graph.nodes and len(group) > 1:
+    if question.group not in graph.nodes and tuple(group) != (question.group,):
         graph = graph.merged(group, question.group)
     graph.require(*question.causes)
     return with_evident_selection(graph, question.causes, question.decision, table)

@@ -98,7 +98,8 @@ def _described(
     """With what the records show, whatever their causes."""
     dataset, spec, hidden = study.dataset, problem.spec, study.outcomes_are_hidden
     return analysis.with_numbers(
-        rows=Rows(**{it.name: getattr(dataset.tally, it.name, None) for it in fields(Rows)}),
+        rows=Rows(**{it.name: getattr(dataset.tally, it.name) for it in fields(Rows)}),
+        columns=dataset.columns,
         observed=ordinary_table(confusion, dataset, spec.group, spec.level, hidden),
     )
 
@@ -117,4 +118,6 @@ def _subject(
         dataset.groups[comparisons.reference],
         confounders=confounders,
         predictors=predictors,
+        where=problem.spec.where,
+        randomized=problem.spec.randomized,
     )

@@ -23,6 +23,14 @@ def audit(
     confounders: o.Confounders = None,
     predictors: o.Predictors = None,
     graph: o.Graphs = None,
+    where: o.Where = None,
+    score: Annotated[
+        str | None, o.text("COLUMN", "In place of --decision: a number or tiers, at all cut-offs.")
+    ] = None,
+    adverse: Annotated[str | None, o.text("END", "The score's adverse end: high or low.")] = None,
+    order: Annotated[str | None, o.text("A,B", "The score's tiers, least adverse first.")] = None,
+    by: Annotated[str | None, o.text("COLUMN", "Also give the gap within each level.")] = None,
+    versus: Annotated[str | None, o.text("TEST", "A second decision on the same people.")] = None,
     reference: o.Reference = None,
     groups: o.Groups = None,
     compare: Annotated[
@@ -61,6 +69,27 @@ def audit(
     weights: o.Weights = None,
     cluster: o.Cluster = None,
     verified_by: o.VerifiedBy = None,
+    randomized: Annotated[
+        bool | None, typer.Option("--randomized", help="The group was assigned by lot.")
+    ] = None,
+    blank_as_level: Annotated[
+        str | None, o.text("A,B", "Covariates whose blanks the system saw too.")
+    ] = None,
+    group_probabilities: Annotated[
+        str | None, o.text("GROUP=COLUMN", "In place of --group: Black=p_black,White=p_white.")
+    ] = None,
+    area: Annotated[str | None, o.text("COLUMN", "The place that those were based on.")] = None,
+    outcome_sensitivity: Annotated[
+        str | None,
+        o.text("RANGE", "How often the guilty are recorded so: 0.8, 0.6:0.9, or A=0.5:0.7,B=0.9."),
+    ] = None,
+    outcome_specificity: Annotated[
+        str | None, o.text("RANGE", "How often the innocent are recorded so, in the same form.")
+    ] = None,
+    unverified_odds: Annotated[
+        str | None,
+        o.text("RANGE", "The unverified's odds of the outcome over the verified's: 0,1."),
+    ] = None,
     doubtful: Annotated[
         str | None, typer.Option(metavar="ARROWS", help="Arrows that may not be there.")
     ] = None,
@@ -77,7 +106,13 @@ def audit(
     tolerance: o.Tolerance = None,
     ratio_tolerance: o.RatioTolerance = None,
     level: o.Level = None,
+    min_group_size: Annotated[
+        int | None, typer.Option(help="Rates of fewer people are withheld: 10.")
+    ] = None,
     seed: o.Seed = None,
+    given: Annotated[
+        list[str] | None, o.text("TEST", "A model: what holds for everyone. May be repeated.")
+    ] = None,
     selected: Annotated[
         str | None, typer.Option(metavar="NODE=STATE", help="A model: who appears in the records.")
     ] = None,

@@ -21,6 +21,7 @@ def check(
         str | None, Option(metavar="NODE", help="The fact that would make the decision right.")
     ] = None,
     decision: Annotated[str | None, Option(metavar="NODE", help="The decision.")] = None,
+    where: options.Where = None,
     counts: options.Counts = None,
     weights: options.Weights = None,
     cluster: options.Cluster = None,

@@ -19,6 +19,12 @@ _LISTS = (
     "categorical",
     "selected",
     "labels",
+    "order",
+    "blank_as_level",
+    "group_probabilities",
+    "outcome_sensitivity",
+    "outcome_specificity",
+    "unverified_odds",
 )
 
 
@@ -27,7 +33,7 @@ def text(metavar: str, help: str) -> Any:
 
 
 Group = Annotated[
-    str | None, text("COLUMN", "The protected attribute; several, with commas, intersect.")
+    str | None, text("COLUMN", "The protected attribute, or a test. Several intersect.")
 ]
 Decision = Annotated[
     str | None,
@@ -35,6 +41,9 @@ Decision = Annotated[
 ]
 Outcome = Annotated[
     str | None, text("TEST", "The fact that would make that decision right, such as guilty.")
+]
+Where = Annotated[
+    list[str] | None, text("TEST", 'Use only such rows: "action in 1,2,3". May be repeated.')
 ]
 Graphs = Annotated[
     list[str] | None,

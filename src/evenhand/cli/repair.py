@@ -72,6 +72,7 @@ def repair(
     held_out: Annotated[
         float | None, Option(help="The share of people on whom the rule is checked: 0.5.")
     ] = None,
+    where: o.Where = None,
     groups: o.Groups = None,
     counts: o.Counts = None,
     weights: o.Weights = None,

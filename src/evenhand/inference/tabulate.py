@@ -172,6 +172,7 @@ def decomposed(
 def _whole_gap(
     values: Mapping[str, float | None], intervals: Mapping[str, Interval | None]
 ) -> str | None:
-    """The unmediated part."""
-    whole = "unmediated" if "unmediated" in values else None
+    """The unmediated part, or the only component that is not exactly 0."""
+    live = [name for name, interval in intervals.items() if interval != (0, 0)]
+    whole = "unmediated" if "unmediated" in values else live[0] if len(live) == 1 else None
     return whole if whole and values[whole] is not None else None

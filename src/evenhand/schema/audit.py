@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from evenhand.graph.graph import Arrow, Graph, Question
+from evenhand.schema.columns import ColumnReading
 
 Verdict = Literal["satisfied", "violated", "inconclusive"]
 Error = Literal["false_positive", "false_negative"]
@@ -379,6 +380,7 @@ class Findings:
     graph_check: GraphCheck | None = None
     rivals: Rivals | None = None
     provenance: Provenance | None = None
+    columns: tuple[ColumnReading, ...] = ()
     comparable: tuple[Gap, ...] = ()
     """The gaps among comparable people, wherever there is a confounder."""
     lacking: tuple[Lack, ...] = ()

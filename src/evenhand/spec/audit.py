@@ -1,5 +1,6 @@
 """The specification of an audit. A new option is a field here, and a keyword in `api` and `cli`."""
 
+import math
 import os
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
@@ -14,14 +15,39 @@ from evenhand.graph.graph import Arrow, Graph
 from evenhand.graph.roles import Roles
 from evenhand.inference.standard import choose_standard
 from evenhand.model import is_model_source
-from evenhand.schema.audit import LABELS, Standard
+from evenhand.schema.audit import LABELS, Interval, Standard
 from evenhand.spec import values as v
 from evenhand.table import ReadOptions
 
 Scope = Literal["any", "table", "causal table", "graph", "graph or model", "model"]
 """What an option needs in order to have an effect."""
 
+ByGroup = Interval | Mapping[str, Interval]
+
+_UNBUILT = (
+    # Families of gaps.
+    *("score", "adverse", "order", "by", "versus"),
+    # A system in hand.
+    *("system", "threshold", "features"),
+    # Imperfect records.
+    *("group_probabilities", "area", "outcome_sensitivity", "outcome_specificity"),
+    *("unverified_odds", "given"),
+)
 PYTHON_ONLY = ("learner", "system")
+_EXCLUSIVE = (
+    ("decision", "score"),
+    ("decision", "system"),
+    ("score", "system"),
+    ("adverse", "order"),
+    ("group", "group_probabilities"),
+)
+_NEEDS = {
+    "adverse": "score",
+    "order": "score",
+    "threshold": "system",
+    "features": "system",
+    "area": "group_probabilities",
+}
 READING = tuple(it.name for it in fields(ReadOptions))
 
 
@@ -64,10 +90,30 @@ class AuditSpec:
     group: tuple[str, ...] = _option(v.names, default=())
     decision: str | None = _option(v.text)
     outcome: str | None = _option(v.text)
+    where: tuple[str, ...] = _option(v.tests, "table", ())
     reference: str | None = _option(v.label)
     groups: tuple[str, ...] | None = _option(v.names)
     population: str = _option(v.label, "causal table", "everyone")
     compare: Literal["pairs", "reference"] = _option(v.choice("pairs", "reference"), "any", "pairs")
+
+    score: str | None = _option(v.text)
+    adverse: Literal["high", "low"] | None = _option(v.choice("high", "low"))
+    order: tuple[str, ...] = _option(v.names, default=())
+    by: str | None = _option(v.text, "causal table")
+    versus: str | None = _option(v.text, "causal table")
+
+    system: object = _option(v.as_given, "table")
+    threshold: float | None = _option(v.number, "table")
+    features: tuple[str, ...] = _option(v.names, "table", ())
+
+    group_probabilities: Mapping[str, str] | None = _option(
+        v.mapping(v.text, "Black=p_black,White=p_white"), "table"
+    )
+    area: str | None = _option(v.text, "table")
+    outcome_sensitivity: ByGroup | None = _option(v.for_each_group(v.interval(1)), "causal table")
+    outcome_specificity: ByGroup | None = _option(v.for_each_group(v.interval(1)), "causal table")
+    unverified_odds: Interval | None = _option(v.interval(math.inf), "causal table")
+    given: tuple[str, ...] = _option(v.tests, "model", ())
 
     graph: tuple[Graph, ...] = _option(v.graphs, "table", ())
     doubtful: tuple[Arrow, ...] = _option(v.arrows, "graph", ())
@@ -75,6 +121,9 @@ class AuditSpec:
     evidence: str | None = _option(v.text, "table")
     confounders: tuple[str, ...] = _option(v.names, "causal table", ())
     predictors: tuple[str, ...] = _option(v.names, "causal table", ())
+
+    randomized: bool = _option(v.flag, "causal table", False)
+    blank_as_level: tuple[str, ...] = _option(v.names, "causal table", ())
 
     counts: str | None = _option(v.text, "table")
     weights: str | None = _option(v.text, "table")
@@ -87,8 +136,9 @@ class AuditSpec:
     level: float = _option(v.number, default=0.95)
     explain: bool = _option(v.flag, default=False)
     labels: Mapping[str, str] | None = _option(v.mapping(v.label, "decision=refused", LABELS))
+    min_group_size: int = _option(v.whole(0, 10**9), "table", 10)
     seed: int = _option(v.whole(0, 2**32 - 1), default=0)
-    learner: Learners = _option(_learners, "causal table", Learners())  # noqa: RUF009
+    learner: Learners = _option(_learners, "causal table", Learners())
 
     selected: Mapping[str, str] | None = _option(v.mapping(v.label, "tried=yes"), "model")
     innocent: str | None = _option(v.label, "model")
@@ -116,14 +166,14 @@ class AuditSpec:
         spec._check_scopes()
         return spec
 
-    def given(self) -> dict[str, Any]:
+    def changed(self) -> dict[str, Any]:
         """The options that are not at their defaults."""
-        values = {name: getattr(self, name) for name in OPTIONS}
-        return {name: it for name, it in values.items() if it != OPTIONS[name].default}
+        values = ((name, getattr(self, name), it.default) for name, it in OPTIONS.items())
+        return {name: it for name, it, usual in values if it is not usual and it != usual}
 
     def objects(self) -> list[str]:
         """The options that are given as Python objects, which no file or command can hold."""
-        return [name for name in self.given() if name in PYTHON_ONLY]
+        return [name for name in self.changed() if name in PYTHON_ONLY]
 
     @property
     def is_model(self) -> bool:
@@ -177,9 +227,9 @@ class AuditSpec:
 
     def check_question(self) -> None:
         """An audit needs more than a check of its graph does."""
-        if not self.group:
+        if not (self.group or self.group_probabilities):
             raise OptionError("`group` names a column, or several different ones to intersect.")
-        if self.decision is None:
+        if self.decision is None and self.score is None and self.system is None:
             raise OptionError('Name the adverse `decision`, such as "status = denied".')
         if self.is_model and self.outcome is None:
             raise OptionError("For a model, name the outcome: the node with the fact.")
@@ -192,7 +242,16 @@ class AuditSpec:
             raise OptionError(
                 "Give either a graph or roles (evidence, confounders, predictors), not both."
             )
-        for name in self.given():
+        changed = self.changed()
+        for one, other in _EXCLUSIVE:
+            if one in changed and other in changed:
+                raise OptionError(f"Give either `{one}` or `{other}`, not both.")
+        for name, needed in _NEEDS.items():
+            if name in changed and needed not in changed:
+                raise OptionError(f"`{name}` has no effect without `{needed}`.")
+        for name in changed:
+            if name in _UNBUILT:
+                raise OptionError(f"`{name}` is not available yet.")
             if lack := self._lack(OPTIONS[name].metadata["scope"]):
                 raise OptionError(f"`{name}` {lack}.")
 

@@ -12,7 +12,7 @@ REPEATED = ("graph", "where", "given")
 def command_line(spec: AuditSpec, source: str) -> str:
     """An object from Python is only described."""
     words = ["evenhand", "audit", source]
-    for name, value in spec.given().items():
+    for name, value in spec.changed().items():
         flag = f"--{name.replace('_', '-')}"
         if value is True:
             words.append(flag)

@@ -47,6 +47,12 @@ def names(_: str, given: object) -> tuple[str, ...]:
     return tuple(map(str, given))
 
 
+def tests(option: str, given: object) -> tuple[str, ...]:
+    """One condition, or several."""
+    several = isinstance(given, list | tuple)
+    return tuple(text(option, it) for it in (given if several else [given]))  # type: ignore[attr-defined]
+
+
 def flag(option: str, given: object) -> bool:
     word = str(given).lower()
     if word not in ("true", "yes", "1", "false", "no", "0"):
@@ -61,6 +67,28 @@ def number(option: str, given: object) -> float:
     except ValueError:
         pass
     refuse(option, given, "is a number")
+
+
+def interval(most: float) -> Parser:
+    """A number from 0 to `most`, or a range of them: a pair, `0.6:0.9` or `0.6,0.9`."""
+
+    def parse(option: str, given: object) -> tuple[float, float]:
+        ends = [number(option, end) for it in names(option, given) for end in it.split(":")]
+        if not (1 <= len(ends) <= 2 and 0 <= ends[0] <= ends[-1] <= most):
+            refuse(option, given, f"is a number from 0 to {most:g}, or a range such as 0.6,0.9")
+        return ends[0], ends[-1]
+
+    return parse
+
+
+def for_each_group(value: Parser) -> Parser:
+    """One value for all the groups, or a mapping from each group to its own."""
+
+    def parse(option: str, given: object) -> object:
+        keyed = isinstance(given, Mapping) or any("=" in it for it in names(option, given))
+        return (mapping(value, "Black=0.5:0.7,White=0.9") if keyed else value)(option, given)
+
+    return parse
 
 
 def whole(least: int, most: int) -> Parser:

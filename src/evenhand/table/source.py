@@ -64,16 +64,12 @@ class Table:
         return column_names(self.header)
 
     def fingerprint(self) -> str | None:
-        """The SHA-256 of the file; of a folder, that of its files' names and digests."""
+        """The SHA-256 of the file."""
         if not self.paths:
             return None
         (path,) = self.paths
         with reading(self.name):
-            if path.is_file():
-                return _digest(path)
-            names = sorted(file.relative_to(path).as_posix() for file in parquet_files(path))
-            listing = "".join(f"{_digest(path / name)}  {name}\n" for name in names)
-        return hashlib.sha256(listing.encode(errors="surrogateescape")).hexdigest()
+            return _digest(path)
 
     def query(self, columns: Sequence[str] | None = None) -> Frame:
         """At least these columns, or all of them, under their `escaped` names."""
@@ -185,17 +181,6 @@ def is_packed(path: Path) -> bool:
 def suffix_of(path: Path) -> str:
     """The ending that tells a file's format, packed or not."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
-
-
-def parquet_files(folder: Path) -> list[Path]:
-    """The data files of a folder, without the markers and checksums that writers leave."""
-    return sorted(
-        file
-        for file in folder.rglob("*")
-        if file.suffix.lower() in (".parquet", ".pq", "")
-        and file.is_file()
-        and not any(part.startswith((".", "_")) for part in file.relative_to(folder).parts)
-    )
 
 
 def _digest(path: Path) -> str:
