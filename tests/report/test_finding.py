@@ -128,6 +128,23 @@ def test_a_sure_gap_of_unsure_size_is_said_first():
     says(replace(doubted, reason="The graphs disagree."), "not a pass.", "The graphs disagree.")
 
 
+def test_a_gap_that_is_open_only_as_a_ratio_says_so():
+    findings = audited(0.9, 0.932, 2400, labels=LABELS)
+    says(
+        findings,
+        "within the tolerance of 5 points",
+        "being approved is 1.47 times as high for white",
+    )
+
+
+def test_other_groups_are_named_with_their_error():
+    findings = made_up({"white": 0.1, "black": 0.4, "asian": 0.3, "other": 0.13})
+    assert Finding.of(findings).others == [
+        "The false-positive gap against white is beyond the tolerance for asian, and more than "
+        "chance for other."
+    ]
+
+
 def test_a_gap_that_is_sure_only_among_comparable_people_leads():
     findings = audited(
         0.3, 0.35, 200, {"shown": False}, {"ground": "no overlap"}, confounders=("area",)

@@ -30,6 +30,10 @@ def test_compas_fits_a_screen_and_shows_the_published_rates(tmp_path):
     narrow = " ".join(summary(audit, 80).split())
     assert "44.8% for African-American, against 23.5% for Caucasian" in narrow
     assert "SHA-256" in audit.to_html()
+    assert "Medium (1,914) and High (1,403)" in audit.to_html()
+    assert ("score_text", "adverse", 3317) in audit.table("columns")[
+        "name", "side", "people"
+    ].rows()
     audit.save(tmp_path / "audit.json")
     assert load_audit(tmp_path / "audit.json").to_dict() == audit.to_dict()
 

@@ -17,6 +17,7 @@ _TEXT = "group reference other error verdict reason part channel attribute name 
 _TYPES: dict[str, Any] = {
     **dict.fromkeys([*_TEXT.split(), "principle", "cause_of", "first", "second"], pl.String),
     **dict.fromkeys(["assumption", "column", "values", "four_fifths", "ground"], pl.String),
+    **dict.fromkeys(["role", "condition", "side"], pl.String),
     **dict.fromkeys(["admitted", "rejected", "shown", "withheld"], pl.Boolean),
     **dict.fromkeys(["unmediated_path", "given"], pl.List(pl.String)),
 }
@@ -76,6 +77,22 @@ def _observed(findings: Findings) -> pl.DataFrame:
     )
 
 
+def _columns(findings: Findings) -> pl.DataFrame:
+    """One row for each column, or for each side of one that was tested."""
+    return _frame(
+        "name role kind condition side people blank",
+        (
+            (
+                *_values(column, "name role kind condition"),
+                *(_values(side, "name people") if side else (None, None)),
+                sum(blank.people for blank in column.blanks),
+            )
+            for column in findings.columns
+            for side in column.sides or (None,)
+        ),
+    )
+
+
 def _rivals(audits: Iterable[Rival]) -> pl.DataFrame:
     rows = ((one.name, one.verdict, *_values(gap, _GAP)) for one in audits for gap in one.gaps)
     return _frame(f"name verdict {_GAP}", rows)
@@ -109,6 +126,7 @@ _TABLES: dict[str, Callable[[Findings], pl.DataFrame]] = {
     "parts": lambda found: _pieces(found, "parts"),
     "channels": lambda found: _pieces(found, "channels"),
     "observed": _observed,
+    "columns": _columns,
     "principles": lambda found: _frame(
         "principle verdict reason",
         ((*item, found.principle_reasons.get(item[0])) for item in found.principles.items()),

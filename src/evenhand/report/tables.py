@@ -6,9 +6,9 @@ from itertools import chain
 from typing import Literal
 
 from evenhand.report import focus, words
-from evenhand.report.numbers import NOT_ESTIMABLE, UNKNOWN, WITHHELD, Numbers
+from evenhand.report.numbers import NOT_ESTIMABLE, UNKNOWN, WITHHELD, Numbers, decimal
 from evenhand.report.text import Cell, Table
-from evenhand.schema.audit import ERRORS, Error, Findings, Gap, Share
+from evenhand.schema.audit import ERRORS, Error, Findings, Gap, Observed, Share
 
 Split = Literal["parts", "channels"]
 Piece = tuple[float | None, float | None, float | None]
@@ -21,6 +21,7 @@ PARTS = {
 }
 WHOLES: dict[Split, str] = {"parts": "Seen gap", "channels": "Whole gap"}
 _MOST_PIECES_ACROSS = 4
+_FOUR_FIFTHS = 0.8
 
 
 def risks(
@@ -109,7 +110,11 @@ def raw_rates(findings: Findings, groups: Sequence[str]) -> Table | None:
     rates = [share_cell(lines[group].adverse_rate, Numbers()) for group in groups]
     head = Cell("Raw", f"{words.level(findings.standard)} interval")
     title = f"The rate of {words.getting(findings.subject)}"
-    return by_group(findings, groups, [(head, rates)], title)
+    ratios = [impact_ratio(lines[group], Numbers(intervals=False)) for group in groups]
+    columns: list[Column] = [(head, rates), ("Impact ratio", ratios)]
+    if any(line.four_fifths for line in lines.values()):
+        columns.append(("Four-fifths", [lines[it].four_fifths or "not judged" for it in groups]))
+    return by_group(findings, groups, columns, title)
 
 
 def leading(findings: Findings, groups: Sequence[str], seen_errors: bool = True) -> Table | None:
@@ -130,6 +135,7 @@ def key(findings: Findings, table: Table | None) -> str:
         "Seen": "the error rate as recorded",
         "Raw": "as recorded",
         "False negative": "error rates as recorded",
+        "Impact ratio": "the rate of the favourable decision over the most favoured group's",
         "Gap": f"percentage points above {reference}",
     }
     terms = {"False negative": "False positive and negative"}
@@ -156,6 +162,17 @@ def _is_unknown(cell: str | Cell) -> bool:
 
 def share_cell(share: Share | None, numbers: Numbers) -> Cell:
     return numbers.rate_cell(share.estimate, share.low, share.high) if share else Cell(UNKNOWN)
+
+
+def impact_ratio(line: Observed, numbers: Numbers) -> Cell:
+    if (ratio := line.impact_ratio) is None:
+        return Cell(WITHHELD if line.withheld else UNKNOWN)
+    span = f"{decimal(ratio.low)} to {decimal(ratio.high)}" * (ratio.low < ratio.high)
+    detail = "most favoured" if ratio.low == ratio.high == 1 else span
+    # A ratio that is just short must not read 0.800 beside "not met".
+    short = ratio.estimate < _FOUR_FIFTHS
+    places = next((n for n in range(3, 9) if short == (round(ratio.estimate, n) < _FOUR_FIFTHS)), 3)
+    return Cell(decimal(ratio.estimate, places), detail * numbers.intervals)
 
 
 def pieces_of(gap: Gap, split: Split) -> dict[str, Piece]:

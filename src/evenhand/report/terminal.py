@@ -116,11 +116,11 @@ def _offers(findings: Findings, finding: Finding, added: list[Section]) -> Itera
         yield _Offer("table", partial(_leading, findings, groups[:count]))
     for each in added:
         yield from (_Offer(each.anchor, partial(_added, each, rows)) for rows in range(4, 13))
-    yield _remark("Others", finding.others)
-    yield _remark("Next", finding.next_steps)
     yield _Offer(
         "key", partial(wrap, tables.key(findings, tables.leading(findings, groups, False)))
     )
+    yield _remark("Others", finding.others)
+    yield _remark("Next", finding.next_steps)
     yield _remark("Criteria", _rulings(findings) * (findings.identification.method == "model"))
     yield _remark("Rests on", finding.rests_on)
     yield _remark("Assumes", findings.assumptions)

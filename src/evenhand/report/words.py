@@ -135,14 +135,13 @@ def rows_used(findings: Findings) -> str | None:
     said = f"{rows.used:,} of {rows.read:,}" if rows.used < rows.read else f"All {rows.read:,}"
     said += " rows" + f" where {' and '.join(where)}" * bool(where) + " are used"
     said += f", standing for {count(rows.people)} people" * (rows.people not in (None, rows.used))
-    gone = {
-        "have no group": rows.blank_group,
-        "have no decision": rows.blank_decision,
-        "do not meet that condition": rows.excluded,
-    }
-    why = series(f"{number:,} {cause}" for cause, number in gone.items() if number)
+    gone = {"no group": rows.blank_group, "no decision": rows.blank_decision}
+    why = series(f"{number:,} have {cause}" for cause, number in gone.items() if number)
     said += f" ({why})." if why else "."
-    return said + (f" {rows.blank_outcome:,} have no outcome." if rows.blank_outcome else "")
+    said += f" The outcome is blank in {rows.blank_outcome:,}." if rows.blank_outcome else ""
+    return said + (
+        f" Another {rows.excluded:,} do not meet the condition." if rows.excluded else ""
+    )
 
 
 def tolerates_a_gap(standard: Standard) -> bool:
@@ -152,7 +151,7 @@ def tolerates_a_gap(standard: Standard) -> bool:
 
 def tolerated_difference(standard: Standard) -> str:
     if not tolerates_a_gap(standard):
-        return f"no gap beyond rounding ({standard.tolerance:g})"
+        return "no gap beyond rounding"
     return f"{100 * standard.tolerance:g} point{'' if standard.tolerance == 0.01 else 's'}"
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from evenhand.graph.drawing import part_that_matters
 from evenhand.graph.graph import Graph
 from evenhand.report import figures, focus, words
+from evenhand.report.appendix.columns import readings
 from evenhand.report.section import Bullets, Code, Entries, Heading, Item, Picture, Section
 from evenhand.report.text import series
 from evenhand.schema.audit import Findings
@@ -113,5 +114,9 @@ def records(findings: Findings) -> Section:
         "Adverse side": words.adverse(subject),
         "Groups": f"{series(subject.groups, 12)}. The reference is {subject.reference}.",
     }
-    body = [Entries(list(facts.items())), *_listed("Cautions", findings.notes)]
+    body = [
+        Entries(list(facts.items())),
+        *_listed("Cautions", findings.notes),
+        *readings(findings.columns),
+    ]
     return Section(title="What was audited", anchor="records", body=body)

@@ -7,9 +7,9 @@ category's number, selection rate and impact ratio, intersections included.
 from collections.abc import Iterator, Sequence
 
 from evenhand.report import words
-from evenhand.report.numbers import UNKNOWN, WITHHELD, Numbers, count, decimal, p_value
+from evenhand.report.numbers import UNKNOWN, WITHHELD, Numbers, count, p_value
 from evenhand.report.section import Entries, Heading, Item, Section
-from evenhand.report.tables import share_cell
+from evenhand.report.tables import impact_ratio, share_cell
 from evenhand.report.text import Cell, Table
 from evenhand.schema.audit import Findings, Observed
 
@@ -19,7 +19,6 @@ _ERROR_RATES = {
     "positive_predictive_value": "Adverse and right",
     "negative_predictive_value": "Favourable and right",
 }
-_FOUR_FIFTHS_BAR = 0.8
 
 
 def section(findings: Findings) -> Section | None:
@@ -95,7 +94,7 @@ def _selection(lines: Sequence[Observed], numbers: Numbers, is_table: bool) -> T
                 if is_table
                 else numbers.percent(share),
                 share_cell(line.favourable_rate, numbers) if line.favourable_rate else missing,
-                _ratio(line, numbers) or missing,
+                impact_ratio(line, numbers),
             ]
         )
         if tested:
@@ -104,19 +103,6 @@ def _selection(lines: Sequence[Observed], numbers: Numbers, is_table: bool) -> T
     head = [lines[0].attribute, "People", "Selection rate", "Impact ratio"]
     head += ["p-value", "Four-fifths"] * tested
     return Table(head, rows, f"Selection by {lines[0].attribute}", numeric=range(1, 5))
-
-
-def _ratio(line: Observed, numbers: Numbers) -> Cell | None:
-    if (ratio := line.impact_ratio) is None:
-        return None
-    span = f"{decimal(ratio.low)} to {decimal(ratio.high)}" * (ratio.low < ratio.high)
-    detail = "most favoured" if ratio.low == ratio.high == 1 else span
-    # A ratio that is just short must not read 0.800 beside "not met".
-    short = ratio.estimate < _FOUR_FIFTHS_BAR
-    places = next(
-        (n for n in range(3, 9) if short == (round(ratio.estimate, n) < _FOUR_FIFTHS_BAR)), 3
-    )
-    return Cell(decimal(ratio.estimate, places), detail * numbers.intervals)
 
 
 def _errors(lines: Sequence[Observed], numbers: Numbers) -> Table | None:

@@ -11,7 +11,7 @@ def next_steps(lead: Contrast) -> Iterator[str]:
     findings = lead.findings
     subject = findings.subject
     if findings.basis == "observed":
-        yield "Find out what the decision rests on, and run the audit again with that."
+        yield findings.reason
     elif findings.verdict == "violated":
         yield _look_into(lead)
         yield "Look for a rule with a smaller gap (evenhand repair), and take legal advice."
@@ -37,16 +37,13 @@ def _look_into(lead: Contrast) -> str:
     """Ask about the column that carries most of the gap, where one is known."""
     findings, gap = lead.findings, lead.gap
     system, sign = words.system(findings.subject), -1 if (gap.estimate or 0) < 0 else 1
+    if findings.subject.randomized:
+        return f"Find out how {words.attribute(findings.subject)} enters {system}."
     shares = {name: sign * (size or 0) for name, size in (gap.inputs or gap.channels or {}).items()}
     largest = max(shares, key=shares.__getitem__, default=None)
-    if (
-        largest in (None, findings.subject.nodes.decision)
-        or largest is None
-        or shares[largest] <= 0
-    ):
-        return (
-            f"Find out what {system} relies on that differs by {words.attribute(findings.subject)}."
-        )
+    if largest is None or largest == findings.subject.nodes.decision or shares[largest] <= 0:
+        attribute = words.attribute(findings.subject)
+        return f"Find out what {system} relies on that differs by {attribute}."
     return f"Ask whether the part played by {words.channel(findings, largest)} can be justified."
 
 

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from evenhand.report import focus, words
 from evenhand.report.numbers import Numbers, decimal, is_nothing
+from evenhand.report.tables import shown_though_open
 from evenhand.report.text import series
 from evenhand.schema.audit import ERRORS, Error, Findings, Gap, Pair
 
@@ -49,9 +50,9 @@ class Contrast:
     @property
     def is_open(self) -> bool:
         """Whether the records leave this pair open, rather than some doubt about the audit."""
-        pair = self.pair
-        is_open = pair and pair.verdict == "inconclusive" and pair.ground not in (None, "doubted")
-        return bool(is_open) and self.findings.verdict == "inconclusive" and not self.is_assumed
+        findings, pair = self.findings, self.pair
+        is_doubted = self.is_assumed or any(it.ground in (None, "doubted") for it in findings.pairs)
+        return bool(pair and pair.verdict == findings.verdict == "inconclusive") and not is_doubted
 
     @property
     def is_shown(self) -> bool:
@@ -70,7 +71,10 @@ class Contrast:
         """The shares of a gap that may be mere chance would only mislead."""
         findings = self.findings
         is_sure = findings.verdict == "violated" or self.is_shown or findings.basis == "exact"
-        return is_sure and any(size is not None for size in (self.gap.channels or {}).values())
+        routes = {name for name, size in (self.gap.channels or {}).items() if size is not None}
+        if findings.subject.randomized:
+            routes -= {findings.subject.nodes.decision}
+        return is_sure and bool(routes)
 
     def answer(self) -> str:
         findings = self.findings
@@ -107,7 +111,10 @@ class Contrast:
 
     def how_sure(self) -> Iterator[str]:
         findings, pair = self.findings, self.pair
-        if findings.basis == "observed" or pair is None:
+        if findings.basis == "observed":
+            yield "Such rates describe the records, and do not say what causes a difference."
+            return
+        if pair is None:
             yield findings.reason
             return
         if self.is_assumed:
@@ -161,24 +168,24 @@ class Contrast:
 
     def other_groups(self) -> Iterator[str]:
         """Those with a sure gap, whom a short table may leave out or mark only `inconclusive`."""
-        findings, errors = self.findings, focus.errors_judged(self.findings)
-        pairs = [
-            pair for error in errors for pair in focus.against_reference(findings, error).items()
-        ]
-        violated = {group for group, pair in pairs if pair.verdict == "violated"}
-        shown = {
-            gap.group
-            for gap in findings.gaps
-            if gap.error in errors and gap.shown and gap.verdict == "inconclusive"
-        }
+        findings = self.findings
         others = focus.groups_that_matter(findings)[2:]
-        kinds = {
-            "beyond the tolerance": violated,
-            "more than chance, but not surely beyond the tolerance,": shown - violated,
-        }
-        for kind, groups in kinds.items():
-            if names := series((self._named(it) for it in others if it in groups), 4):
-                yield f"A gap against {self._reference} is {kind} for {names}."
+        for error in focus.errors_judged(findings):
+            gap_of, pair_of = (
+                focus.gaps_of(findings, error),
+                focus.against_reference(findings, error),
+            )
+            violated = [it for it in others if it in pair_of and pair_of[it].verdict == "violated"]
+            shown = [it for it in others if shown_though_open(gap_of[it])]
+            kinds = {"beyond the tolerance": violated, "more than chance": shown}
+            said = [
+                f"{kind} for {series(map(self._named, groups), 4)}"
+                for kind, groups in kinds.items()
+                if groups
+            ]
+            if said:
+                name = words.gap_name(findings, error)
+                yield f"The {name} against {self._reference} is {', and '.join(said)}."
 
     def _named(self, group: str) -> str:
         return words.named(self.findings.subject, group)
@@ -278,24 +285,30 @@ class Contrast:
             chance = ", even allowing for chance" * self.numbers.intervals
             yield f"That is beyond the tolerance of {words.tolerated_difference(standard)}{chance}."
         else:
-            yield self._ratio(pair)
+            surely = "surely " * self.numbers.intervals
+            yield f"{self._ratio(pair)}, {surely}beyond {self._tolerated_ratio}."
+
+    @property
+    def _tolerated_ratio(self) -> str:
+        return f"the tolerated ratio of {self.findings.standard.ratio_tolerance:g}"
 
     def _ratio(self, pair: Pair) -> str:
+        """The ratio of the risks or of their complements: the one that fails, or the larger."""
         subject, gap = self.findings.subject, self.gap
-        surely = "surely " * self.numbers.intervals
-        bar = f"{surely}beyond the tolerated ratio of {self.findings.standard.ratio_tolerance:g}"
-        if gap.risk is None or gap.reference_risk is None or pair.ground is None:
-            return f"As a ratio, that is {bar}."
+        if gap.risk is None or gap.reference_risk is None:
+            return "The two are further apart as a ratio"
         chances = {self._group: gap.risk, self._reference: gap.reference_risk}
         opposite = words.escaping if gap.error == "false_positive" else words.getting
         what = words.suffering(subject, gap.error)
-        if pair.ground == "complement ratio":
+        if pair.ground == "complement ratio" or (
+            pair.ground != "ratio" and sum(chances.values()) > 1
+        ):
             chances, what = {name: 1 - risk for name, risk in chances.items()}, opposite(subject)
         lower, higher = sorted(chances, key=chances.__getitem__)
         if is_nothing(chances[lower]):
-            return f"The chance of {what} is nil for {lower} alone, which is {bar}."
+            return f"The chance of {what} is nil for {lower}"
         times = decimal(chances[higher] / chances[lower])
-        return f"The chance of {what} is {times} times as high for {higher} as for {lower}, {bar}."
+        return f"The chance of {what} is {times} times as high for {higher} as for {lower}"
 
     def _violation_between_others(self) -> Iterator[str]:
         for pair in focus.violations(self.findings)[:1]:
@@ -323,9 +336,16 @@ class Contrast:
             yield f"That is {'more than chance, but ' * bool(self.gap.shown)}{inside}."
 
     def _doubt(self, pair: Pair) -> Iterator[str]:
-        tolerance = words.tolerance(self.findings.standard)
+        standard = self.findings.standard
+        difference = f"the tolerance of {words.tolerated_difference(standard)}"
         opening = "That is more than chance, but it" if self.is_shown else "It"
-        yield f"{opening} could lie on either side of the tolerance of {tolerance}."
+        if pair.low > standard.tolerance:
+            yield f"{opening} is not surely beyond {difference}, given how many gaps were tested."
+        elif max(pair.high, -pair.low) > standard.tolerance:
+            yield f"{opening} could lie on either side of {difference}."
+        elif standard.ratio_tolerance and self.gap.risk != self.gap.reference_risk:
+            yield f"That is {'more than chance, and ' * self.is_shown}within {difference}."
+            yield f"{self._ratio(pair)}, and could be beyond {self._tolerated_ratio}."
         yield words.sentence(f"why it is open: {pair.reason}")
 
     def _seen(self, error: Error) -> Iterator[str]:

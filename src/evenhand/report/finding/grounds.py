@@ -5,7 +5,7 @@ from functools import partial
 from itertools import groupby
 
 from evenhand.report import focus, words
-from evenhand.report.numbers import Numbers
+from evenhand.report.numbers import Numbers, is_nothing
 from evenhand.report.text import series
 from evenhand.schema.audit import Findings, Gap, Turn
 
@@ -23,6 +23,11 @@ def raw_rates(findings: Findings, gap: Gap) -> Iterator[str]:
     quoted = dict.fromkeys([gap.group, *furthest * (findings.verdict != "violated")])
     name = partial(words.named, subject)
     own = [f"{percent(rates[it].estimate)} for {name(it)}" for it in quoted if it in rates]
+    is_quoted = focus.is_forecast(findings) and len(quoted) == 1 and gap.group in rates
+    if is_quoted and gap.risk is not None and gap.reference_risk is not None:
+        # With nothing to adjust for, the finding has just given these very rates.
+        moved = gap.risk - rates[gap.group].estimate, gap.reference_risk - base.estimate
+        own *= not all(map(is_nothing, moved))
     if own:
         yield (
             f"The raw rate of {words.getting(subject)} is {series(own)}, "
@@ -96,8 +101,8 @@ def turn_in_words(findings: Findings, alike: Sequence[Turn]) -> str:
 def rests_on(findings: Findings) -> Iterator[str]:
     subject = findings.subject
     if findings.basis == "observed":
-        yield "These rates describe the records, and do not say what causes a difference."
-    elif findings.identification.method == "model":
+        return
+    if findings.identification.method == "model":
         yield "This holds if the model is right."
     elif not subject.randomized:
         account = "roles given to the columns are" if findings.from_roles else "causal graph is"
