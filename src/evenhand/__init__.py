@@ -13,9 +13,9 @@ if TYPE_CHECKING:
     from evenhand.api.check import check as check
     from evenhand.api.complaint import complaint as complaint
     from evenhand.api.examples import example as example
+    from evenhand.api.policy import Policy as Policy
+    from evenhand.api.policy import load_policy as load_policy
     from evenhand.api.repairing import repair as repair
-    from evenhand.api.repairing_policy import Policy as Policy
-    from evenhand.api.repairing_policy import load_policy as load_policy
     from evenhand.api.result import Audit as Audit
     from evenhand.api.result import load_audit as load_audit
     from evenhand.graph.graph import Graph as Graph
@@ -29,14 +29,14 @@ _HOMES = {
     "Audit": "api.result",
     "Graph": "graph.graph",
     "Model": "model.model",
-    "Policy": "api.repairing_policy",
+    "Policy": "api.policy",
     "audit": "api.auditing",
     "check": "api.check",
     "complaint": "api.complaint",
     "example": "api.examples",
     "load_audit": "api.result",
     "load_model": "model.storage",
-    "load_policy": "api.repairing_policy",
+    "load_policy": "api.policy",
     "read_graph": "graph.reading",
     "repair": "api.repairing",
 }

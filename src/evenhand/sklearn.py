@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import narwhals as nw
 import numpy as np
@@ -44,6 +44,7 @@ from sklearn.utils.validation import (
 from evenhand import Audit, Policy, audit, repair
 from evenhand.arrays import Floats
 from evenhand.errors import OptionError, unknown
+from evenhand.schema.audit import Error
 from evenhand.table import open_table
 from evenhand.table.engine import collect
 
@@ -130,11 +131,11 @@ class EqualProtectionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimat
         group: Names,
         use_group: bool,
         graph: object = None,
-        evidence: str | None = None,
+        evidence: Literal["diagnostic", "predictive"] | None = None,
         confounders: Names | None = None,
         predictors: Names | None = None,
         features: Names | None = None,
-        error: str = "false_positive",
+        error: Error | Literal["both"] = "false_positive",
         max_gap: float = 0.0,
         options: Mapping[str, Any] | None = None,
         pos_label: object = None,
@@ -264,7 +265,7 @@ class EqualProtectionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimat
         return _table(X, score=model.decision_function(seen) * (2 * side - 1), **more)
 
     def _repair(self, table: pl.DataFrame, **options: Any) -> Policy:
-        policy = repair(
+        return repair(
             table,
             group=self.group,
             use_group=self.use_group,
@@ -279,8 +280,6 @@ class EqualProtectionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimat
             max_gap=self.max_gap,
             **options,
         )
-        assert isinstance(policy, Policy)
-        return policy
 
 
 def equal_protection_scorer(

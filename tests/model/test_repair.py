@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from evenhand.api.examples import audit_as_asked, example
+from evenhand.api.repairing import repair
 from evenhand.errors import EvenhandError
 from evenhand.model import Model, Table, load_model
-from evenhand.repairs.model_rule import repair_model
 from tests.model.brute import audit, chance, random_model
 
 
@@ -14,7 +14,7 @@ def repaired(name, **options):
     model = example(name)
     asked = model.about.question
     names = {"group": [asked.group], "outcome": asked.outcome, "decision": asked.decision}
-    return repair_model(model, **names | {"use_group": True} | options)
+    return repair(model, **names | {"use_group": True} | options)
 
 
 @pytest.mark.parametrize("suffix", [".yaml", ".bif"])
@@ -35,7 +35,7 @@ def test_the_account_of_the_witness():
     weights = {(w.evidence, w.group): (w.before, w.after) for w in account.weights}
     assert weights["race", "black"] == pytest.approx((0, -1 / 11))
     assert weights["witness", "white"] == pytest.approx((0.7, 10 / 11))
-    assert "unlawful" in str(account)
+    assert "unlawful" in str(repaired("biased-witness"))
 
 
 def test_a_useless_rule_is_called_so():
@@ -66,7 +66,7 @@ def test_against_exhaustive_search(seed, use_group):
     model = random_model(seed, extra=("u", "v"), density=1)
     options = {"group": ["a"], "outcome": "y", "decision": "c", "use_group": use_group}
     options |= {"features": ["u"] if use_group else ["u", "v"], "false_negative_cost": 1.5}
-    loose = repair_model(model, **options, max_gap=0.1, error="false_positive").account
+    loose = repair(model, **options, max_gap=0.1, error="false_positive").account
     shape = [len(model.states[name]) for name in loose.inputs]
     cells = [dict(zip(loose.inputs, cell, strict=True)) for cell in np.ndindex(*shape)]
     groups = range(len(model.states["a"]))
@@ -78,7 +78,7 @@ def test_against_exhaustive_search(seed, use_group):
     assert loose.without_chance.cost == pytest.approx(costs[meets].min())
     assert loose.unconstrained.cost == pytest.approx(costs.min())
     assert costs.min() - 1e-12 <= loose.after.cost <= costs[meets].min() + 1e-12
-    assert audit(repair_model(model, **options)).verdict == "satisfied"
+    assert audit(repair(model, **options)).verdict == "satisfied"
 
 
 @pytest.mark.parametrize(
@@ -101,4 +101,4 @@ def test_a_decision_that_causes_the_outcome_is_refused():
     link = {"no": 0.2, "yes": 0.6}
     model = Model({"a": Table(0.5), "c": Table(link, parents="a"), "y": Table(link, parents="c")})
     with pytest.raises(EvenhandError, match="influences 'y'"):
-        repair_model(model, group=["a"], outcome="y", decision="c", use_group=True)
+        repair(model, group=["a"], outcome="y", decision="c", use_group=True)

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import evenhand as eh
-from evenhand.repairs.rows import split
+from evenhand.repairs.table.rows import split
 from evenhand.table import Cases, Column
 from tests.repair.simulators import QUESTION, ROLES, simulate
 

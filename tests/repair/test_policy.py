@@ -1,6 +1,7 @@
 """Saving, loading and applying a policy, from Python and by command."""
 
 import json
+import pickle
 import subprocess
 import sys
 from dataclasses import replace
@@ -13,7 +14,6 @@ from typer.testing import CliRunner
 
 import evenhand as eh
 from evenhand.cli import app
-from evenhand.table import open_table
 from tests.repair.simulators import QUESTION, ROLES, simulate, true_risks
 from tests.support.spark import spark  # noqa: F401
 from tests.support.tables import FRAMES
@@ -58,6 +58,12 @@ def test_a_reloaded_policy_is_the_same(policy, tmp_path):
     assert again.decide(tmp_path / "new.csv").tolist() == by_hand(policy)
     assert ("unlawful" in str(again)) == again.uses_group
     assert again.uses_group or again.rule.points["band"]["upper"] < 0
+
+
+def test_a_policy_pickles(policy):
+    again = pickle.loads(pickle.dumps(policy))
+    assert again == policy
+    assert again.decide(TABLE).tolist() == by_hand(policy)
 
 
 @pytest.mark.parametrize("kind", ["polars", "lazy", "pandas", "arrow", "duckdb"])
@@ -110,8 +116,7 @@ def test_rows_that_cannot_be_decided_are_named(by_group):
     ],
 )
 def test_scores_far_outside_the_fitted_ones_are_named(by_group, has_range, score, refused):
-    table = open_table(TABLE)
-    reading = by_group.reading.of(table.options, by_group.rule, table)
+    reading = by_group.reading
     assert reading.ranges["score"] == pytest.approx((TABLE["score"].min(), TABLE["score"].max()))
     policy = replace(by_group, reading=reading if has_range else replace(reading, ranges={}))
     new = pl.DataFrame({"g": ["a", "b"], "score": [-3, score]})
@@ -152,7 +157,7 @@ def test_a_code_for_a_blank_stays_one():
         ('"score": 1.0', "", "do not fit"),
         ('"b": ', '"c": ', "do not fit"),
         ('"after"', '"later"', "account"),
-        ("}", "", "JSON is faulty"),
+        ("}", "", "not JSON"),
     ],
 )
 def test_a_damaged_policy_is_refused(by_group, old, new, message, tmp_path):
@@ -169,7 +174,7 @@ def test_labels_stay_text(by_group):
 
 
 def test_repair_is_a_function_after_any_import():
-    code = "import evenhand.repairs.search, evenhand.cli; assert callable(evenhand.repair)"
+    code = "import evenhand.repairs.table.search, evenhand.cli; assert callable(evenhand.repair)"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

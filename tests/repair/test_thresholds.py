@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from evenhand.repairs.applying import decisions
-from evenhand.repairs.search import Search
-from evenhand.repairs.stakes import Stakes
+from evenhand.repairs.table.search import search
+from evenhand.repairs.table.weights import TableProblem
 from evenhand.schema.audit import ERRORS
-from evenhand.schema.policy import Aim
+from evenhand.spec.repair import RepairSpec
 from evenhand.table import DECISION, GROUP, Cases, Column
 
 AIMS = [ERRORS[:1], ERRORS[1:], ERRORS]
@@ -22,7 +22,7 @@ class Small:
         self.score = (3 * self.guilty + self.group + random.integers(0, 7, rows)) / 10
         self.weight, self.old = random.uniform(0.5, 2, rows), self.score >= 0.6
 
-    def found(self, sign=1, **aim):
+    def found(self, sign=1, *, errors, **aim):
         ones = np.ones(len(self.score))
         columns = {
             GROUP: Column(1.0 * self.group, ("a", "b", "c")),
@@ -30,16 +30,18 @@ class Small:
             "s": Column(sign * self.score),
         }
         cases, sides = Cases(columns, ones, ones, ones), np.array([1 - self.guilty, self.guilty])
-        search = Search(
-            score="s",
-            adverse="high" if sign > 0 else "low",
-            features=(),
-            group=("g",),
-            aim=Aim(false_negative_cost=1.5, **aim),
-            has_decision=True,
+        options = {"group": "g", "use_group": True, "score": "s", "decision": "old", **aim}
+        options |= {"adverse": "high" if sign > 0 else "low", "false_negative_cost": 1.5}
+        spec = RepairSpec.of(None, options | {"error": "both" if errors[1:] else errors[0]})
+        problem = TableProblem(
+            aim=spec.aim,
+            groups=3,
+            group=self.group,
+            risk_weight=sides * self.weight,
+            outcome_weight=1.0 * sides,
+            cases=cases,
         )
-        rule = search.run(Stakes(cases, 3, sides * self.weight, 1.0 * sides))
-        return decisions(rule.within(search.aim.max_gap), cases)
+        return decisions(search(spec, problem).within(spec.max_gap), cases)
 
     def every_rule(self):
         cuts = [[*np.unique(self.score[self.group == g]), np.inf] for g in range(3)]

@@ -1,30 +1,77 @@
 """`evenhand.repair`: one call for tables and models."""
 
-import inspect
-import math
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
-from numbers import Real
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal, TypedDict, Unpack, overload
 
-from evenhand.api.repairing_policy import Policy, Reading
-from evenhand.audits.problem import Problem
-from evenhand.errors import LimitError, OptionError
-from evenhand.repairs.problem import Setup
-from evenhand.repairs.search import Search
-from evenhand.repairs.table import repair_table
-from evenhand.schema.policy import Aim
-from evenhand.spec.audit import OPTIONS, READING, AuditSpec, check_names
-from evenhand.spec.values import Names, names
+from evenhand.api.policy import Policy
+from evenhand.repairs.table.run import repair_table
+from evenhand.repairs.table.setup import Setup
+from evenhand.report.repair.record import worded
+from evenhand.spec.repair import RepairSpec
+from evenhand.spec.values import Names
 
 if TYPE_CHECKING:
-    from evenhand.repairs.model_rule import RepairedModel
-
-MAX_FEATURES = 12
-_OWN = {"score", "adverse", "features"}
-_OF_MODELS = ("group", "outcome", "groups", "seed", "selected", "innocent")
+    from evenhand.api.repaired_model import RepairedModel
 
 
+class _Options(TypedDict, total=False):
+    features: Names | None
+    error: Literal["false_positive", "false_negative", "both"] | None
+    false_positive_cost: float
+    false_negative_cost: float
+    max_gap: float
+    groups: Iterable[object] | None
+    seed: int | None
+
+
+class _TableOptions(_Options, total=False):
+    outcome: str | None
+    decision: str | None
+    adverse: Literal["high", "low"] | None
+    where: Names | None
+    graph: object
+    evidence: Literal["diagnostic", "predictive"] | None
+    confounders: Names | None
+    predictors: Names | None
+    target_risk: float | None
+    never_raise: bool
+    held_out: float | None
+    counts: str | None
+    weights: str | None
+    cluster: str | None
+    verified_by: Names | None
+    tolerance: float | None
+    ratio_tolerance: float | None
+    level: float | None
+    learner: object
+    encoding: str | None
+    sheet: str | None
+    decimal: Literal[".", ","] | None
+    blanks: object
+    categorical: Names | None
+    ignore_case: bool | None
+
+
+class _ModelOptions(_Options, total=False):
+    selected: Mapping[str, str] | None
+    innocent: str | None
+    allow_chance: bool | None
+
+
+@overload
+def repair(
+    source: object, *, group: Names, use_group: bool, score: str, **options: Unpack[_TableOptions]
+) -> Policy: ...
+@overload
+def repair(
+    source: object,
+    *,
+    group: Names,
+    use_group: bool,
+    outcome: str,
+    decision: str,
+    **options: Unpack[_ModelOptions],
+) -> "RepairedModel": ...
 def repair(
     source: object,
     *,
@@ -37,10 +84,10 @@ def repair(
     adverse: Literal["high", "low"] | None = None,
     where: Names | None = None,
     graph: object = None,
-    evidence: str | None = None,
+    evidence: Literal["diagnostic", "predictive"] | None = None,
     confounders: Names | None = None,
     predictors: Names | None = None,
-    error: str | None = None,
+    error: Literal["false_positive", "false_negative", "both"] | None = None,
     false_positive_cost: float = 1.0,
     false_negative_cost: float = 1.0,
     target_risk: float | None = None,
@@ -62,121 +109,100 @@ def repair(
     allow_chance: bool | None = None,
     **reading: object,
 ) -> "Policy | RepairedModel":
-    """Find the rule of least cost under which the groups' risks are equal.
+    """Find the rule of least cost under which P(decision | do(group), do(outcome)) is equal.
 
-    A table gives a `Policy`. With `use_group=True` it has a threshold on `score` for each group;
-    with `use_group=False` it is one rule for everybody that reweighs the score and the `features`.
-    The choice must be made: reading the group at decision time is unlawful in some settings.
-    A model gives a model with a new table for its `decision`.
+    The causes are stated as for `audit`: by roles (`evidence`, with any `confounders` and
+    `predictors`) or by a `graph`. An option that would have no effect is refused.
 
-    The causes are stated as for `audit`. docs/repair.md describes every other keyword.
+    Parameters
+    ----------
+    source : path, dataframe or Model
+        A table with a score, or a model or its file.
+    group : str or list of str
+        The protected attribute. Several intersect.
+    use_group : bool
+        Whether the rule may read the group, which is unlawful in some settings, so there is no
+        default. On a table, True gives each group its own threshold on the score, and False gives
+        one threshold on a weighted sum of the score and the `features`.
+    score : str
+        For a table: the column of numbers that the rule cuts.
+    outcome : str
+        The fact that would make the adverse decision right. A forecast with a `target_risk` needs
+        none.
+    decision : str
+        Today's decision, which the rule is compared with. For a table it defaults to the cheapest
+        single threshold. For a model it is the node that is replaced.
+    features : str or list of str
+        What else a rule without the group may read: at most 12 columns. For a model, the nodes
+        that the rule reads, by default those that the decision read before.
+    adverse : {"high", "low"}, default "high"
+        The adverse end of the score.
+    where, graph, evidence, confounders, predictors
+        As in `audit`. With roles, each feature must be a confounder or a predictor too.
+    error : {"false_positive", "false_negative", "both"}
+        The risk to make equal: by default the first for a table, and both for a model.
+    false_positive_cost, false_negative_cost : float, default 1
+        What each error costs.
+    target_risk : float
+        The risk to give every group, in place of the cheapest one.
+    max_gap : float, default 0
+        The gap to allow. 0 asks for risks as nearly equal as a useful rule can make them.
+    never_raise : bool, default False
+        Let no group's risk of that error be higher than before.
+    held_out : float, default 0.5
+        The share of people on whom the rule is checked.
+    groups, counts, weights, cluster, verified_by, tolerance, ratio_tolerance, level, seed, learner
+        As in `audit`.
+    selected, innocent
+        For a model, as in `audit`.
+    allow_chance : bool, default True
+        For a model: whether the rule may be randomized. A table's never is.
+    **reading
+        `encoding`, `sheet`, `decimal`, `blanks`, `categorical` or `ignore_case`, as in `audit`.
+
+    Returns
+    -------
+    Policy or Model
+        For a table, a `Policy` that can `decide` new rows. For a model, the same model with a new
+        table for its decision. Either has an `account`, which printing it puts into words.
+
+    Raises
+    ------
+    EvenhandError
+        For input that cannot be used, or where no rule can be shown to make the risks equal.
+
+    Examples
+    --------
+    >>> import evenhand as eh, numpy as np, polars as pl
+    >>> random = np.random.default_rng(0)
+    >>> sex, ill = random.integers(2, size=(2, 4000))
+    >>> test = 2 * ill + sex + random.normal(size=4000)
+    >>> policy = eh.repair(pl.DataFrame({"sex": sex, "ill": ill, "test": test}), group="sex",
+    ...                    outcome="ill", score="test", evidence="diagnostic", use_group=True)
+    >>> policy.account.before.verdict, policy.rule.thresholds["1"] > policy.rule.thresholds["0"]
+    ('violated', True)
+
+    >>> court = dict(group="race", outcome="guilty", decision="convicted")
+    >>> repaired = eh.repair(eh.example("biased-witness"), **court, use_group=True)
+    >>> eh.audit(repaired, **court).verdict
+    'satisfied'
     """
-    if not isinstance(use_group, bool):
-        raise OptionError(
-            "Say whether the rule may read the group: use_group is True or False. "
-            "Reading it at decision time is unlawful in some settings."
-        )
-    options = {name: it for name, it in locals().items() if name in OPTIONS.keys() - _OWN}
-    check_names(reading, [*inspect.signature(repair).parameters, *READING])
-    costs = {"false_positive_cost": false_positive_cost, "false_negative_cost": false_negative_cost}
-    spec = AuditSpec.of(source, options | reading)
-    if spec.is_model:
-        for_tables = {"score": score, "adverse": adverse, "target_risk": target_risk}
-        standard = {"tolerance": tolerance, "ratio_tolerance": ratio_tolerance, "level": level}
-        more = {"never_raise": never_raise or None, "held_out": held_out}
-        for name in _set(for_tables | standard | more):
-            raise OptionError(f"`{name}` is for tables, not models.")
-        question = {name: getattr(spec, name) for name in _OF_MODELS}
-        given: dict[str, object] = {
-            "features": features and names("features", features),
-            "error": error,
-        }
-        given |= {"max_gap": max_gap, "allow_chance": allow_chance}
-        return _of_model(source, decision, use_group, question | _set(given | costs))
-
-    if allow_chance is not None:
-        raise OptionError("`allow_chance` is for models.")
-    if not isinstance(score, str):
-        raise OptionError("Name the `score`: the column of numbers that the rule will cut.")
-    spec = replace(
-        spec, decision=decision or score, error=spec.error if error else "false_positive"
-    )
-    spec.check_question()
-    problem = Problem.of(spec)
-    table = problem.table
-    search = Search(
-        score=score,
-        adverse=_direction(adverse),
-        features=_features(names("features", features), use_group),
-        group=spec.group if use_group else (),
-        aim=_aim(spec, costs, target_risk, max_gap, never_raise),
-        has_decision=decision is not None,
-    )
-    share = 0.5 if held_out is None else _between("held_out", held_out, 1, "a share such as 0.5")
-    rule, account = repair_table(Setup.of(problem, search), share)
-    files = [*table.paths, *spec.inputs]
-    inputs = tuple(path.resolve() for path in files)
-    return Policy(
-        rule=rule, reading=Reading.of(spec.reading, rule, table), account=account, inputs=inputs
-    )
+    options = dict(locals())
+    options |= options.pop("reading")
+    spec = RepairSpec.of(options.pop("source"), options)
+    return _of_model(spec) if spec.audit.is_model else _of_table(spec)
 
 
-def _of_model(
-    source: Any, decision: str | None, use_group: bool, options: dict[str, Any]
-) -> "RepairedModel":
+def _of_table(spec: RepairSpec) -> Policy:
+    setup = Setup.of(spec)
+    return Policy.of(worded(repair_table(setup)), [*setup.audit.table.paths, *spec.audit.inputs])
+
+
+def _of_model(spec: RepairSpec) -> "RepairedModel":
+    from evenhand.api.repaired_model import RepairedModel
     from evenhand.model import Model, load_model
-    from evenhand.repairs.model_rule import repair_model
+    from evenhand.repairs.model.run import repair_model
 
-    if decision is None or options["outcome"] is None:
-        raise OptionError("A model's repair needs its `decision` and its `outcome`.")
-    model = source if isinstance(source, Model) else load_model(source)
-    return repair_model(model, decision=decision, use_group=use_group, **options)
-
-
-def _set(options: Mapping[str, object]) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
-
-
-def _direction(adverse: object) -> Literal["high", "low"]:
-    if adverse not in (None, "high", "low"):
-        raise OptionError(
-            f"`adverse` is high or low, the adverse end of the score, not {adverse!r}."
-        )
-    return "low" if adverse == "low" else "high"
-
-
-def _features(features: tuple[str, ...], use_group: bool) -> tuple[str, ...]:
-    if features and use_group:
-        raise OptionError(
-            "`features` are for a rule without the group. Leave them out, or do not read the group."
-        )
-    if len(features) > MAX_FEATURES:
-        raise LimitError(f"A readable rule has at most {MAX_FEATURES} features. Name fewer.")
-    return features
-
-
-def _aim(
-    spec: AuditSpec,
-    costs: Mapping[str, float],
-    target: float | None,
-    max_gap: float,
-    never_raise: bool,
-) -> Aim:
-    errors = spec.standard().errors
-    if target is not None and len(errors) > 1:
-        raise OptionError("`target_risk` is the risk of one error. Name it in `error`.")
-    if target is not None:
-        target = _between("target_risk", target, 1, "a risk such as 0.1")
-    return Aim(
-        errors=errors,
-        target_risk=target,
-        max_gap=0.0 if max_gap == 0 else _between("max_gap", max_gap, 1, "a gap such as 0.01"),
-        never_raise=bool(never_raise),
-        **{name: _between(name, it, math.inf, "a number above 0") for name, it in costs.items()},
-    )
-
-
-def _between(name: str, value: object, limit: float, kind: str) -> float:
-    if not isinstance(value, Real) or not 0 < float(value) < limit:
-        raise OptionError(f"`{name}` is {kind}, not {value!r:.60}.")
-    return float(value)
+    source = spec.audit.source
+    model = source if isinstance(source, Model) else load_model(str(spec.audit.path))
+    return RepairedModel(model, repair_model(model, spec))

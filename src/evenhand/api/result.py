@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from evenhand.api.origin import Origin
 from evenhand.errors import OptionError
-from evenhand.files import PathLike, check_destination, write_text
+from evenhand.files import PathLike
 from evenhand.report.terminal import summary
 from evenhand.schema.audit import Findings
-from evenhand.schema.saving import field_names, read_findings, to_plain
+from evenhand.schema.saving import field_names, read_findings, save, to_plain
 
 if TYPE_CHECKING:
     import polars as pl
@@ -86,12 +86,7 @@ class Audit(Findings):
 
     def save(self, path: PathLike) -> None:
         """Write the report to a name that ends in .html, or the findings to one in .json."""
-        writers = {".html": self.to_html, ".htm": self.to_html, ".json": self.to_json}
-        write = writers.get(Path(path).suffix.lower())
-        if write is None:
-            raise OptionError(f"Cannot tell what to write to {path}. End it in .html or .json.")
-        check_destination(path, self.inputs)
-        write_text(path, write() + "\n", self.inputs)
+        save(self, path, self.inputs)
 
     def table(self, name: str = "risks") -> "pl.DataFrame":
         """One table as a Polars frame: risks, gaps, pairs, parts, channels, observed and others."""

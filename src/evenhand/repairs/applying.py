@@ -10,12 +10,11 @@ import numpy as np
 from evenhand.arrays import Bools, Floats
 from evenhand.condition import JOINER
 from evenhand.errors import RepairError, listed
-from evenhand.schema.policy import EVERYONE, Rule
+from evenhand.schema.audit import Interval
+from evenhand.schema.policy import EVERYONE, Reading, Rule
 from evenhand.table import GROUP, Cases, Table, find_rows
 from evenhand.table.deciding import extremes
 from evenhand.table.unknowns import SENTINELS, far_sentinels
-
-Range = tuple[float, float]
 
 # The largest of a million lognormal incomes (sigma 1) lies about 3 widths beyond the range of
 # 3,000 of them, so 10 widths spares real tails.
@@ -27,6 +26,7 @@ LEAST_SURE_SENTINEL = 999
 
 
 def total_of(rule: Rule, cases: Cases) -> Floats:
+    """The rule's sum of weighted numbers and points, shape (cases,)."""
     terms = [weight * cases[name] for name, weight in rule.weights.items()]
     for name, points in rule.points.items():
         terms.append(_coded(points, cases, name))
@@ -46,12 +46,15 @@ def _coded(numbers: Mapping[str, float], cases: Cases, key: str) -> Floats:
     return by_code[cases[key].astype(np.int64)]
 
 
-def ranges_of(rule: Rule, table: Table) -> dict[str, Range]:
-    """The least and greatest value of each number that the rule weighs."""
-    return {name: extremes(table, table.number(name)) for name in rule.weights}
+def reading_of(rule: Rule, table: Table) -> Reading:
+    """How the table that the rule was fitted on was read."""
+    options, read = table.options, (*rule.group, *rule.inputs)
+    labels = tuple(name for name in options.categorical if name in read)
+    ranges = {name: extremes(table, table.number(name)) for name in rule.weights}
+    return Reading(options.blanks, labels, bool(options.ignore_case), ranges)
 
 
-def expression(rule: Rule, table: Table, fitted: Mapping[str, Range]) -> nw.Expr:
+def expression(rule: Rule, table: Table, fitted: Mapping[str, Interval]) -> nw.Expr:
     """True where the decision is adverse. Rows that the rule cannot decide are refused first.
 
     `fitted` has the range of each number in the rows that the rule was fitted on, where known.
@@ -78,7 +81,7 @@ def expression(rule: Rule, table: Table, fitted: Mapping[str, Range]) -> nw.Expr
     return reduce(add, terms) * rule.sign >= cut
 
 
-def _refuse_outliers(rule: Rule, table: Table, name: str, fitted: Range | None) -> None:
+def _refuse_outliers(rule: Rule, table: Table, name: str, fitted: Interval | None) -> None:
     number = table.number(name)
     if fitted:
         low, high = fitted

@@ -1,10 +1,14 @@
-"""A rule and the account of its repair, as plain data. These classes are a policy's JSON."""
+"""A rule and the account of its repair, as plain data. `SavedPolicy` is a policy's JSON.
+
+A field that is added later needs a default, so that saved policies keep opening.
+"""
 
 import math
 from dataclasses import dataclass, field
+from itertools import product
 from typing import Literal
 
-from evenhand.schema.audit import ERRORS, Error, Risk, Standard, Verdict
+from evenhand.schema.audit import ERRORS, Error, Interval, Risk, Standard, Verdict
 
 Direction = Literal["high", "low"]
 Cut = float | Literal["nobody", "everybody"]
@@ -57,13 +61,17 @@ class Aim:
     never_raise: bool = False
 
     @property
+    def costs(self) -> tuple[float, float]:
+        return self.false_positive_cost, self.false_negative_cost
+
+    @property
     def outcomes(self) -> list[int]:
-        """The outcomes under which the chance of the adverse decision is to be equal."""
+        """The outcomes under which P(adverse) is to be equal."""
         return [ERRORS.index(error) for error in self.errors]
 
     @property
-    def target_chance(self) -> float | None:
-        """The target, as a chance of the adverse decision."""
+    def target_rate(self) -> float | None:
+        """The target as P(adverse), which is 1 less a false-negative risk."""
         if self.target_risk is None:
             return None
         return 1 - self.target_risk if self.outcomes == [1] else self.target_risk
@@ -71,22 +79,35 @@ class Aim:
 
 @dataclass(frozen=True, kw_only=True)
 class Performance:
-    """A decision's audit on the held-out rows. Without an outcome it has no accuracy or cost."""
+    """How a decision does. Without an outcome it has no accuracy or cost."""
 
-    verdict: Verdict
-    reason: str
-    verdicts: dict[Error, Verdict]
     risks: tuple[Risk, ...]
     accuracy: float | None
     cost: float | None
     """The mean cost of errors for one person."""
     adverse_rate: float
 
+    @property
+    def uniform(self) -> Literal["nobody", "everybody"] | None:
+        """Whom it decides against, if it decides alike for all."""
+        if min(self.adverse_rate, 1 - self.adverse_rate) >= 1e-12:
+            return None
+        return "everybody" if round(self.adverse_rate) else "nobody"
+
     def gap(self, error: Error) -> float | None:
         """The highest risk less the lowest."""
         risks = [risk.estimate for risk in self.risks if risk.error == error]
         known = [risk for risk in risks if risk is not None]
-        return max(known) - min(known) if len(known) == len(risks) else None
+        return round(max(known) - min(known), 12) if len(known) == len(risks) else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditedPerformance(Performance):
+    """A table's risks are estimates, so they come with an audit's verdict."""
+
+    verdict: Verdict
+    reason: str
+    verdicts: dict[Error, Verdict]
 
 
 @dataclass(frozen=True)
@@ -120,31 +141,112 @@ class Alternative:
 
 @dataclass(frozen=True, kw_only=True)
 class Account:
-    """What a repair aimed at, and how a rule fitted on part of the rows did on the others."""
+    """What a repair aimed at, and how the decision did before and after."""
 
-    source: str
     group: str
     groups: tuple[str, ...]
     outcome: str | None
     baseline: str
     """The decision that `before` is about."""
     aim: Aim
+    before: Performance
+    after: Performance
+    useless: Literal["nobody", "everybody"] | None
+    """Whom the rule decides against, if it decides alike for all."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableAccount(Account):
+    before: AuditedPerformance
+    after: AuditedPerformance
+    source: str
     standard: Standard
     people: float
     held_out: float
     seed: int
     checked: Rule
     """The rule that `after` is about: the one fitted without the held-out rows."""
-    before: Performance
-    after: Performance
     changes: tuple[Change, ...]
     curve: tuple[Tradeoff, ...]
     alternatives: tuple[Alternative, ...]
     fitted_gap: float
     """The gap that the final rule leaves on the rows that it was fitted on."""
-    useless: Literal["nobody", "everybody"] | None
-    """Whom the final rule decides against, if it decides alike for all."""
     idle_cost: float | None
     """On the held-out rows, that of deciding against nobody or everybody, whichever is less."""
     assumptions: tuple[str, ...]
     notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class EvidenceWeight:
+    """The rise in an innocent person's risk when the decision is shown a state, not the baseline.
+
+    The group is a piece of evidence too, where the decision reads it.
+    """
+
+    evidence: str
+    state: str
+    baseline: str
+    group: str
+    before: float
+    after: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelAccount(Account):
+    inputs: tuple[str, ...]
+    uses_group: bool
+    rule: dict[tuple[str, ...], float]
+    """The probability of the adverse decision for each combination of the inputs' states."""
+    weights: tuple[EvidenceWeight, ...]
+    unconstrained: Performance
+    """The rule of least cost on the same inputs, where the risks may differ."""
+    without_chance: Performance
+    """The best deterministic rule that meets the constraint."""
+    search_complete: bool
+    """Whether no better deterministic rule can exist."""
+    needs_chance: bool
+    """Whether the least cost under the constraint was reached only by a randomized rule."""
+    exact: bool
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the values meant when the rule was fitted. A code for a blank must stay one."""
+
+    blanks: tuple[str, ...]
+    categorical: tuple[str, ...]
+    ignore_case: bool
+    ranges: dict[str, Interval] = field(default_factory=dict)
+    """The least and greatest value of each number. Policies saved by 0.1.0 have none."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SavedPolicy:
+    # A policy decides about people, so a slip in editing one is refused and never passed over.
+    __pydantic_config__ = {"extra": "forbid", "strict": True, "allow_inf_nan": False}  # noqa: RUF012
+
+    format: int = 1
+    rule: Rule
+    reading: Reading
+    account: TableAccount
+
+    def is_whole(self) -> bool:
+        """Whether its rule, groups and risks fit together."""
+        rule, account = self.rule, self.account
+        lines = set(product(account.groups, ERRORS))
+        return (
+            bool(account.groups and account.aim.errors and account.standard.errors)
+            and all(
+                each.inputs
+                and each.group == rule.group
+                and all(each.points.values())
+                and set(each.thresholds) == (set(account.groups) if rule.group else {EVERYONE})
+                for each in (rule, account.checked)
+            )
+            and all(
+                {(risk.group, risk.error) for risk in each.risks} == lines
+                and set(each.verdicts) == set(ERRORS)
+                for each in (account.before, account.after)
+            )
+        )

@@ -1,23 +1,43 @@
-"""Findings to and from JSON."""
+"""Audits and policies to and from their files."""
 
 import json
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import fields, is_dataclass
 from functools import cache
 from itertools import product
-from typing import Any
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
 
-from evenhand.errors import FileError, GraphError
-from evenhand.files import PathLike, read_text
+from evenhand.errors import FileError, GraphError, OptionError
+from evenhand.files import PathLike, check_destination, read_text, write_text
 from evenhand.schema.audit import ERRORS, Findings
+from evenhand.schema.policy import SavedPolicy
 
 MAX_AUDIT_CHARACTERS = 256_000_000
+MAX_POLICY_CHARACTERS = 4_000_000
+
+Record = TypeVar("Record", Findings, SavedPolicy)
 
 
-def to_plain(findings: Findings) -> dict[str, Any]:
-    """The fields of `Findings` in JSON's own types. A number that is not finite becomes None."""
-    return {name: plain(getattr(findings, name)) for name in field_names(Findings)}
+class Result(Protocol):
+    def to_json(self) -> str: ...
+    def to_html(self) -> str: ...
+
+
+def save(result: Result, path: PathLike, inputs: Iterable[PathLike]) -> None:
+    """Write its page or its JSON, as the name ends, and never over one of `inputs`."""
+    writers = {".html": result.to_html, ".htm": result.to_html, ".json": result.to_json}
+    write = writers.get(Path(path).suffix.lower())
+    if write is None:
+        raise OptionError(f"Cannot tell what to write to {path}. End it in .html or .json.")
+    check_destination(path, inputs)
+    write_text(path, write() + "\n", inputs)
+
+
+def to_plain(record: object, kind: type = Findings) -> dict[str, Any]:
+    """The fields of `kind` in JSON's own types. A number that is not finite becomes None."""
+    return {name: plain(getattr(record, name)) for name in field_names(kind)}
 
 
 def plain(value: Any) -> Any:
@@ -40,30 +60,46 @@ def field_names(kind: Any) -> tuple[str, ...]:
 
 
 def read_findings(path: PathLike) -> Findings:
-    """Open a saved audit."""
+    writers = "`--json` or `Audit.save`"
+    return _read(Findings, path, MAX_AUDIT_CHARACTERS, _is_whole, "saved audit", writers)
+
+
+def read_policy(path: PathLike) -> SavedPolicy:
+    writers = "`evenhand repair` or `Policy.save`"
+    return _read(SavedPolicy, path, MAX_POLICY_CHARACTERS, SavedPolicy.is_whole, "policy", writers)
+
+
+def _read(
+    kind: type[Record],
+    path: PathLike,
+    most_characters: int,
+    is_whole: Callable[[Record], bool],
+    noun: str,
+    writers: str,
+) -> Record:
     from pydantic import TypeAdapter, ValidationError
 
     def refusal(cause: object) -> FileError:
         return FileError(
-            f"{path} is not a whole saved audit ({cause}). "
-            "Give the JSON that `--json` or `Audit.save` wrote."
+            f"{path} is not a whole {noun} ({cause}). Give the JSON that {writers} wrote."
         )
 
+    text = read_text(path, most_characters)
     try:
-        saved = json.loads(read_text(path, MAX_AUDIT_CHARACTERS), parse_constant=_not_a_number)
+        saved = json.loads(text, parse_constant=_not_finite, object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError) as error:
         raise refusal(f"it is not JSON: {error}") from None
-    check_format(saved, Findings.format, path, refusal)
+    check_format(saved, kind.format, path, refusal)
     try:
-        findings = TypeAdapter(Findings).validate_python(saved)
+        record = TypeAdapter(kind).validate_json(text)
     except ValidationError as error:
         first = error.errors()[0]
         raise refusal(f"{'.'.join(map(str, first['loc']))}: {first['msg'].lower()}") from None
     except GraphError as error:
         raise refusal(error) from None
-    if not _is_whole(findings):
-        raise refusal("its groups, risks, gaps and verdicts do not fit together")
-    return findings
+    if not is_whole(record):
+        raise refusal("its groups, risks and other parts do not fit together")
+    return record
 
 
 def check_format(
@@ -79,8 +115,14 @@ def check_format(
         )
 
 
-def _not_a_number(constant: str) -> None:
-    raise ValueError(f"{constant} is not a number")
+def _not_finite(constant: str) -> None:
+    raise ValueError(f"{constant} is not a number, or not a finite one")
+
+
+def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    if len(found := dict(pairs)) < len(pairs):
+        raise ValueError("a name is given twice")
+    return found
 
 
 def _is_whole(findings: Findings) -> bool:

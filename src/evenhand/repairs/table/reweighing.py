@@ -14,15 +14,21 @@ from evenhand.arrays import Floats, Ints, divide, one_thread
 from evenhand.errors import LimitError, RepairError
 from evenhand.learners.logistic import logistic
 from evenhand.repairs.applying import total_of
-from evenhand.repairs.stakes import Stakes
-from evenhand.repairs.sweep import Cuts, Rules, Sweep
-from evenhand.schema.policy import EVERYONE, Aim, Direction, Rule, sign_of
+from evenhand.repairs.table.sweep import Candidates, Cuts, Sweep
+from evenhand.repairs.table.weights import TableProblem
+from evenhand.schema.policy import EVERYONE, Direction, Rule, sign_of
 
 MAX_TERMS = 60
 LEAST_SHARE_SAVED = 0.1
+"""A convention. Equality without the group usually costs more, so less saving is asked of it."""
 
 _PENALTIES = (0, 0.03, 0.1, 0.3, 1, 3, 10, 100)
-_SMOOTHING = 0.05  # In standard deviations of the sum.
+"""From the cheapest rule to one that is equal at any cost, in steps of about half a decade."""
+_BANDWIDTH = 0.05
+"""Of the smoothed step, in standard deviations of the sum: a tenth of people lie on its slope."""
+_TARGET_PENALTY = 10
+_RATE_FLOOR = 0.001
+"""Keeps the log-odds finite."""
 _DIGITS = 3
 
 Term = tuple[str, str | None]
@@ -30,21 +36,21 @@ Term = tuple[str, str | None]
 
 
 @dataclass(frozen=True)
-class Candidate:
+class Weighting:
     """Weights, with the thresholds that may go with them."""
 
     rule: Rule
     cuts: Cuts
     picks: Ints
-    rules: Rules
+    candidates: Candidates
 
 
-def choose(candidates: Sequence[Candidate], max_gap: float) -> Rule:
-    rules = Rules.joined([each.rules for each in candidates])
-    if not len(rules.gap):
+def choose(weightings: Sequence[Weighting], max_gap: float) -> Rule:
+    candidates = Candidates.joined([each.candidates for each in weightings])
+    if not len(candidates.gap):
         raise RepairError("Every rule raises some group's risk. Do without never_raise.")
-    place = rules.best(max_gap, LEAST_SHARE_SAVED)
-    for chosen in candidates:
+    place = candidates.best(max_gap, LEAST_SHARE_SAVED)
+    for chosen in weightings:
         if place < len(chosen.picks):
             break
         place -= len(chosen.picks)
@@ -56,21 +62,20 @@ def choose(candidates: Sequence[Candidate], max_gap: float) -> Rule:
 
 
 def reweigh(
-    stakes: Stakes,
+    problem: TableProblem,
     inputs: Sequence[str],
     score: str,
     adverse: Direction,
-    aim: Aim,
     before: Floats | None,
-) -> list[Candidate]:
-    """Rules on these inputs, from the cheapest to the most equal. None reverses the score."""
+) -> list[Weighting]:
+    """Candidates on these inputs, from the cheapest to the most equal. None reverses the score."""
     if list(inputs) == [score]:
         plain = Rule(weights={score: 1.0}, adverse=adverse, thresholds={})
-        return [_candidate(plain, stakes, aim, before)]
-    terms, design = _design(stakes, inputs)
+        return [_weighting(plain, problem, before)]
+    terms, design = _design(problem, inputs)
     rules: list[Rule] = []
     with one_thread():
-        path = list(_path(design, stakes, aim))
+        path = list(_path(design, problem))
     for weights in path:
         named = dict(zip(terms, weights.tolist(), strict=True))
         if score not in inputs:
@@ -80,24 +85,25 @@ def reweigh(
         else:
             continue
         rules += [rule] * (rule not in rules)
-    return [_candidate(rule, stakes, aim, before) for rule in rules]
+    return [_weighting(rule, problem, before) for rule in rules]
 
 
-def _candidate(rule: Rule, stakes: Stakes, aim: Aim, before: Floats | None) -> Candidate:
-    total = rule.sign * total_of(rule, stakes.cases)
+def _weighting(rule: Rule, problem: TableProblem, before: Floats | None) -> Weighting:
+    total = rule.sign * total_of(rule, problem.cases)
     if len(rule.inputs) > 1:
         # Sums that differ only by floating-point error are ties.
         total = total.round(11 - int(np.log10(np.abs(total).max() or 1)))
-    sweep = Sweep.of(stakes, total, aim, by_group=False)
+    sweep = Sweep.of(problem, total, by_group=False)
     picks = np.flatnonzero(sweep.admissible(before).all(axis=0))
-    if aim.target_chance is not None:
-        miss = np.abs(sweep.chances[0].mean(axis=0)[picks] - aim.target_chance)
+    if (target := problem.aim.target_rate) is not None:
+        miss = np.abs(sweep.rates[0].mean(axis=0)[picks] - target)
         picks = picks[miss == miss.min(initial=1)]
-    return Candidate(rule, sweep.cuts, picks, sweep.rules(picks[None]))
+    return Weighting(rule, sweep.cuts, picks, sweep.candidates(picks[None]))
 
 
-def _design(stakes: Stakes, inputs: Sequence[str]) -> tuple[list[Term], Floats]:
-    columns = {name: stakes.cases.columns[name] for name in inputs}
+def _design(problem: TableProblem, inputs: Sequence[str]) -> tuple[list[Term], Floats]:
+    """A row for each number, and an indicator for each label. Shape (terms, cases)."""
+    columns = {name: problem.cases.columns[name] for name in inputs}
     terms = [(name, level) for name, it in columns.items() for level in it.levels or [None]]
     if len(terms) > MAX_TERMS:
         raise LimitError(
@@ -126,19 +132,19 @@ def _written(named: dict[Term, float], unit: float, adverse: Direction) -> Rule:
     return Rule(weights=weights, points=points, adverse=adverse, thresholds={})
 
 
-def _path(design: Floats, stakes: Stakes, aim: Aim) -> Iterator[Floats]:
+def _path(design: Floats, problem: TableProblem) -> Iterator[Floats]:
     """Weights on the rows of `design`, under each penalty in turn."""
     from scipy.optimize import minimize
 
-    share = stakes.cases.weight / stakes.cases.weight.sum()
+    share = problem.cases.weight / problem.cases.weight.sum()
     centred = design - (design @ share)[:, None]
     unit = divide(1, np.sqrt(centred**2 @ share), 0.0) * (np.ptp(design, axis=1) > 0)
     scaled = centred * unit[:, None]
     variances, axes = np.linalg.eigh((scaled * share) @ scaled.T)
     kept = variances > 1e-9
     whitening = axes[:, kept] / np.sqrt(variances[kept])
-    loss = _Loss.of(whitening.T @ scaled, stakes, aim)
-    point = np.append(loss.evidence @ stakes.people[1], 0.0)
+    loss = _Loss.of(whitening.T @ scaled, problem)
+    point = np.append(loss.design @ problem.outcome_weight[1], 0.0)
     if not point.any():
         return
     for penalty in _PENALTIES:
@@ -150,39 +156,48 @@ def _path(design: Floats, stakes: Stakes, aim: Aim) -> Iterator[Floats]:
 
 @dataclass(frozen=True)
 class _Loss:
-    """The cost, and a penalty on unequal log-odds: unlike a gap, they do not fade at the ends."""
+    """The cost of a smoothed rule, and a penalty on unequal log-odds.
 
-    evidence: Floats
-    """Uncorrelated rows of variance 1, so that weights of length 1 give a sum of variance 1."""
-    price: Floats
-    exposure: Floats
+        h_i  = logistic((b'x_i / |b| - t) / bandwidth)
+        loss = sum_i c_i h_i + penalty sum_y sum_a (l[y, a] - mean_a l[y, a])^2
+
+    where l = logit r_h. Unlike a gap, a difference of log-odds does not fade as the rule comes to
+    flag nobody. A target rate adds a penalty on the squared distance of mean_a l from its logit.
+    """
+
+    design: Floats
+    """x, shape (terms, cases). Whitened, so that b'x / |b| has variance 1."""
+    net_cost: Floats
+    """c: what deciding against a case adds, over the cost of the best rule that reads nothing."""
+    risk_weight: Floats
+    """Shape (outcomes aimed at, cases). They add up to 1 in each group."""
     group: Ints
     target: float | None
 
     @staticmethod
-    def of(evidence: Floats, stakes: Stakes, aim: Aim) -> "_Loss":
-        prices = stakes.people * [[aim.false_positive_cost], [aim.false_negative_cost]]
-        price = divide(prices[0] - prices[1], prices.sum(axis=1).min(), 0.0)
-        exposure = divide(stakes.exposure, stakes.by_group(stakes.exposure)[:, stakes.group], 0.0)
-        return _Loss(evidence, price, exposure[aim.outcomes], stakes.group, aim.target_chance)
+    def of(design: Floats, problem: TableProblem) -> "_Loss":
+        costs, weight, aim = problem.error_costs, problem.risk_weight, problem.aim
+        net_cost = divide(costs[0] - costs[1], costs.sum(axis=1).min(), 0.0)
+        weight = divide(weight, problem.by_group(weight)[:, problem.group], 0.0)
+        return _Loss(design, net_cost, weight[aim.outcomes], problem.group, aim.target_rate)
 
     def __call__(self, point: Floats, penalty: float) -> tuple[float, Floats]:
-        """The loss and its gradient, at some weights followed by a threshold."""
-        length = np.linalg.norm(point[:-1])
+        """The loss and its gradient at (b, t)."""
+        length, span = np.linalg.norm(point[:-1]), 1 - 2 * _RATE_FLOOR
         direction = point[:-1] / length
-        adverse = logistic((direction @ self.evidence - point[-1]) / _SMOOTHING)
-        loss, slope = self.price @ adverse, self.price
-        for exposure in self.exposure:
-            chance = 0.001 + 0.998 * np.bincount(self.group, exposure * adverse).clip(0, 1)
-            odds = np.log(chance / (1 - chance))
-            pull = penalty * (odds - odds.mean())
-            loss += pull @ (odds - odds.mean())
+        h = logistic((direction @ self.design - point[-1]) / _BANDWIDTH)
+        loss, d_h = self.net_cost @ h, self.net_cost
+        for weight in self.risk_weight:
+            rate = _RATE_FLOOR + span * np.bincount(self.group, weight * h).clip(0, 1)
+            logit = np.log(rate / (1 - rate))
+            half_d_logit = penalty * (logit - logit.mean())
+            loss += half_d_logit @ (logit - logit.mean())
             if self.target is not None:
-                miss = odds.mean() - np.log(self.target / (1 - self.target))
-                loss, pull = loss + 10 * miss**2, pull + 10 * miss / len(odds)
-            slope = slope + exposure * (2 * 0.998 * pull / (chance * (1 - chance)))[self.group]
-        slope = slope * adverse * (1 - adverse) / _SMOOTHING
-        turn = self.evidence @ slope
-        return float(loss), np.append(
-            (turn - direction * (direction @ turn)) / length, -slope.sum()
-        )
+                miss = logit.mean() - np.log(self.target / (1 - self.target))
+                loss += _TARGET_PENALTY * miss**2
+                half_d_logit = half_d_logit + _TARGET_PENALTY * miss / len(logit)
+            d_h = d_h + weight * (2 * span * half_d_logit / (rate * (1 - rate)))[self.group]
+        d_sum = d_h * h * (1 - h) / _BANDWIDTH
+        d_direction = self.design @ d_sum
+        d_weights = (d_direction - direction * (direction @ d_direction)) / length
+        return float(loss), np.append(d_weights, -d_sum.sum())

@@ -11,17 +11,20 @@ import numpy as np
 
 from evenhand.arrays import Bools, Floats, Ints
 from evenhand.errors import RepairError
-from evenhand.repairs.sweep import ROUNDING, Sweep, spread
+from evenhand.repairs.table.sweep import ROUNDING, Sweep, spread
 
 MOST_LEVELS = 2048
 MOST_LEVELS_OF_BOTH = 256
+"""These bound the work: the common risks tried for one error, and for each of two."""
 LEAST_SHARE_SAVED = 0.5
+"""A convention: equality may cost half of what the cheapest rule saves, and no more."""
 
 
 @dataclass(frozen=True)
 class Thresholds:
     sweep: Sweep
     admissible: Bools
+    """Shape (groups, cuts)."""
 
     def __post_init__(self) -> None:
         if not self.admissible.any(axis=1).all():
@@ -31,8 +34,8 @@ class Thresholds:
             )
 
     def best(self, max_gap: float) -> Ints:
-        """Each group's cut."""
-        if (target := self.sweep.aim.target_chance) is not None:
+        """The index of each group's cut, shape (groups,)."""
+        if (target := self.sweep.aim.target_rate) is not None:
             picks = self._nearest(np.array([target]))
             if max_gap and self.sweep.costs.any():
                 within = self._cheapest([np.array([target - max_gap / 2])], max_gap)
@@ -40,23 +43,23 @@ class Thresholds:
             return picks[:, 0]
         picks = self._level_rules
         if max_gap:
-            most = MOST_LEVELS if len(self.sweep.chances) == 1 else MOST_LEVELS_OF_BOTH
+            most = MOST_LEVELS if len(self.sweep.rates) == 1 else MOST_LEVELS_OF_BOTH
             floors = [spread(levels, most) for levels in self._levels]
             picks = np.hstack([picks, self._cheapest(floors, max_gap)])
-        return picks[:, self.sweep.rules(picks).best(max_gap, LEAST_SHARE_SAVED)]
+        return picks[:, self.sweep.candidates(picks).best(max_gap, LEAST_SHARE_SAVED)]
 
     @cached_property
     def _levels(self) -> list[Floats]:
-        return [np.unique(chances[self.admissible]) for chances in self.sweep.chances]
+        return [np.unique(rates[self.admissible]) for rates in self.sweep.rates]
 
     @cached_property
     def _steps(self) -> list[tuple[Floats, Ints]]:
         """For each group, the levels that it can have, and the cheapest cut that gives each.
 
-        With both errors the level is the mean chance, which shares what gap remains between them.
+        With both errors the level is the mean rate, which shares what gap remains between them.
         """
         steps = []
-        curves = zip(self.sweep.chances.mean(axis=0), self.sweep.costs, strict=True)
+        curves = zip(self.sweep.rates.mean(axis=0), self.sweep.costs, strict=True)
         for (level, cost), admissible in zip(curves, self.admissible, strict=True):
             cuts = np.flatnonzero(admissible)
             cuts = cuts[np.argsort(cost[cuts], kind="stable")]
@@ -86,13 +89,9 @@ class Thresholds:
         picks = np.zeros((0, grid.shape[1]), np.int64)
         for group, cost in enumerate(self.sweep.costs):
             start, stop = np.flatnonzero(self.admissible[group])[[0, -1], None] + [[0], [1]]
-            for chance, floor, place in zip(
-                self.sweep.chances[:, group], floors, grid, strict=True
-            ):
-                start = np.maximum(start, np.searchsorted(chance, floor - ROUNDING / 4)[place])
-                stop = np.minimum(
-                    stop, np.searchsorted(chance, floor + width + ROUNDING / 4)[place]
-                )
+            for rate, floor, place in zip(self.sweep.rates[:, group], floors, grid, strict=True):
+                start = np.maximum(start, np.searchsorted(rate, floor - ROUNDING / 4)[place])
+                stop = np.minimum(stop, np.searchsorted(rate, floor + width + ROUNDING / 4)[place])
             filled = start < stop
             grid = grid[:, filled]
             picks = np.vstack([picks[:, filled], _least_in(cost, start[filled], stop[filled])])

@@ -7,7 +7,7 @@ from evenhand.report import words
 from evenhand.report.numbers import Numbers, count, decimal
 from evenhand.report.text import Cell, Table, screen_width, series, text_table, wrap
 from evenhand.schema.audit import ERRORS, Error
-from evenhand.schema.policy import EVERYONE, Account, Cut, Rule
+from evenhand.schema.policy import EVERYONE, Cut, Rule, TableAccount
 
 NEARLY_EQUAL = 0.01
 READS_THE_GROUP = (
@@ -18,7 +18,7 @@ READS_THE_GROUP = (
 _NUMBERS = Numbers()
 
 
-def summary(rule: Rule, account: Account, width: int | None = None) -> str:
+def summary(rule: Rule, account: TableAccount, width: int | None = None) -> str:
     width = screen_width(width)
     remarks = {"Assumes": account.assumptions, "Caution": account.notes}
     blocks = [
@@ -37,12 +37,12 @@ def summary(rule: Rule, account: Account, width: int | None = None) -> str:
     return "\n\n".join("\n".join(lines) for lines in blocks if lines)
 
 
-def headline(rule: Rule, account: Account) -> str:
+def headline(rule: Rule, account: TableAccount) -> str:
     kind = "a threshold for each group" if rule.group else "one rule for everybody"
     return f"{kind}, aimed at equal {_errors(account)} risks by {account.group}"
 
 
-def finding(rule: Rule, account: Account) -> Iterator[str]:
+def finding(rule: Rule, account: TableAccount) -> Iterator[str]:
     before, after, aim = account.before, account.after, account.aim
     if account.useless:
         yield (
@@ -77,7 +77,7 @@ def finding(rule: Rule, account: Account) -> Iterator[str]:
     yield READS_THE_GROUP if rule.group else "This rule does not read the group."
 
 
-def _greatest_harm(account: Account) -> Iterator[str]:
+def _greatest_harm(account: TableAccount) -> Iterator[str]:
     """Equality can be bought by making someone worse off, and the reader must not miss that."""
     old = {(risk.group, risk.error): risk.estimate for risk in account.before.risks}
     rises = [
@@ -93,7 +93,7 @@ def _greatest_harm(account: Account) -> Iterator[str]:
         )
 
 
-def method(rule: Rule, account: Account) -> str:
+def method(rule: Rule, account: TableAccount) -> str:
     aim = account.aim
     goal = (
         f"A false positive costs {aim.false_positive_cost:g} and a false negative "
@@ -130,7 +130,7 @@ def rule_in_words(rule: Rule) -> str:
     return f"The decision is adverse for: {rule_in_short(rule)}"
 
 
-def rule_tables(rule: Rule, account: Account) -> Iterator[Table]:
+def rule_tables(rule: Rule, account: TableAccount) -> Iterator[Table]:
     if rule.group:
         rows = [
             [group, _test(rule, cut), _test(account.checked, account.checked.thresholds[group])]
@@ -142,7 +142,7 @@ def rule_tables(rule: Rule, account: Account) -> Iterator[Table]:
         yield Table([name, "Points"], rows, numeric=(1,))
 
 
-def checks(account: Account) -> Iterator[Table]:
+def checks(account: TableAccount) -> Iterator[Table]:
     """Before and after, on the held-out rows."""
     both = account.before, account.after
     yield from (_risks(account, error) for error in ERRORS)
@@ -162,7 +162,7 @@ def checks(account: Account) -> Iterator[Table]:
     )
 
 
-def choices(account: Account) -> Iterator[Table]:
+def choices(account: TableAccount) -> Iterator[Table]:
     """What else could have been had."""
     if account.alternatives:
         rows = [
@@ -181,7 +181,7 @@ def choices(account: Account) -> Iterator[Table]:
         yield Table(["Gap allowed", "Gap in points", "Cost"], rows, title, (1, 2))
 
 
-def _risks(account: Account, error: Error) -> Table:
+def _risks(account: TableAccount, error: Error) -> Table:
     both = account.before, account.after
     cells = [
         {
@@ -201,7 +201,7 @@ def _risks(account: Account, error: Error) -> Table:
     return Table(head, rows, words.sentence(f"{words.hyphenated(error)} risk")[:-1], (1, 2))
 
 
-def _errors(account: Account) -> str:
+def _errors(account: TableAccount) -> str:
     return series(map(words.hyphenated, account.aim.errors))
 
 

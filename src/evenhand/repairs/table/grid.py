@@ -16,11 +16,12 @@ from evenhand.table.engine import Frame, collect, escaped, reading, renamed
 from evenhand.table.sampling import FEWEST_ROWS
 
 FEWEST_STEPS = 1_000
+"""Across the score's range. A step then holds about 0.4% of a normal score at most."""
 MOST_ON_A_STEP = 0.005
 """The share of a group. Past it the grid is too coarse, or the score has ties of its own."""
 
 _STEPS = "\x01steps"
-_A_FEW = 10
+_A_FEW = 10  # No more people than this on a step may be a small group's own coarseness.
 _NUDGE = 1e-7  # 0.29 / 0.01 falls just short of 29.
 
 

@@ -1,0 +1,34 @@
+"""The cautions that only a repair has, as facts. `report/repair/record.py` has their words."""
+
+from evenhand.inference.findings import Finding
+from evenhand.schema.audit import Verdict
+
+
+class RowsLeftOut(Finding):
+    """For want of a group or a decision."""
+
+    rows: int
+
+
+class BlankInput(Finding):
+    column: str
+    share: float
+
+
+class BlankCovariates(Finding):
+    shares: dict[str, float]
+    verdict_on_complete_rows: Verdict
+
+
+class RuleIsForecast(Finding): ...
+
+
+class CostsConfounded(Finding):
+    """The old decision may have caused the outcome by which errors are counted."""
+
+    decision: str
+    outcome: str
+
+
+class SearchedOnSample(Finding):
+    people: float

@@ -1,0 +1,1 @@
+"""The repair of a model: a new table for its decision."""
