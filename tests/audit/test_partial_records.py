@@ -242,7 +242,7 @@ def test_a_predictor_mistaken_for_a_confounder_is_flagged():
         False,
         ("X",),
     )
-    assert "only if A has no influence on X" in found.notes[0]
+    assert (found.turns_on[0].column, found.turns_on[0].verdict) == ("X", "violated")
 
 
 def test_rival_graphs_that_disagree_give_no_verdict():

@@ -83,7 +83,7 @@ def test_a_small_or_empty_group_hides_nothing_about_the_others():
     table = counts(
         a=(300, 1000, 500, 1000), b=(500, 1000, 500, 1000), tiny=(1, 2, 1, 1), guilty=(0, 0, 5, 9)
     )
-    found = audit(table)
+    found = audit(table, min_group_size=0)
     assert found.verdict == "violated"
     assert risk(found, "tiny").high - risk(found, "tiny").low > 0.7
     assert (

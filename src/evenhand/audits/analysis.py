@@ -24,6 +24,8 @@ class Analysis:
     """Every number. Its sentences are empty until `report/record.py` words the facts below."""
     judgement: Judgement | None
     """None where no causal assumption was given."""
+    seen: Risks
+    """The seen error rates."""
     rulings: Mapping[str, Ruling]
     """On the four other principles."""
     case: Finding | None = None
@@ -89,6 +91,7 @@ def assemble(
     return Analysis(
         record=record,
         judgement=judgement,
+        seen=seen,
         rulings=rulings,
         # Roles list possible arrows, so they cannot tell which paths there are.
         case=paper_case(facts, verdict) if facts and not spec.roles else None,

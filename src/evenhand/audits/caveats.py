@@ -21,9 +21,11 @@ _MOST_NAMED = 8
 
 def assumptions(problem: Problem, plan: Plan, study: Study) -> Iterator[Finding]:
     question, roles, tally = problem.question, problem.spec.roles, study.dataset.tally
+    if by_lot := problem.spec.randomized:
+        yield f.AssignedByLot(question)
     if roles:
         diagnostic = roles.evidence == "diagnostic"
-        yield f.AssumedRoles(question, diagnostic, roles.confounders, roles.predictors)
+        yield f.AssumedRoles(question, diagnostic, roles.confounders, roles.predictors, by_lot)
     else:
         yield f.Assumed("graph")
         if not plan.graph.selected:
@@ -48,17 +50,11 @@ def notes(problem: Problem, study: Study, found: Answer | None = None) -> Iterat
         yield from _on_overlap(found)
 
 
-def on_the_findings(problem: Problem, record: Findings) -> Iterator[Finding]:
+def on_the_findings(record: Findings) -> Iterator[Finding]:
     """Results that are more often a slip in the question than a fact about the system."""
     largest = record.subject.groups[0]
     if sum(risk.observed_low or 0 for risk in record.risks if risk.group == largest) > 1:
         yield f.WorseThanChance(record.subject.decision, record.subject.outcome)
-    confounders = problem.spec.confounders
-    excused = record.principles["classification_parity"] == "violated"
-    if confounders and excused and record.verdict == "satisfied":
-        yield f.PassRestsOnConfounders(problem.question.group, confounders)
-    elif confounders and record.rivals and not record.rivals.agree:
-        yield f.TurnsOnConfounders(record.rivals.deciding)
 
 
 def _unverified_side(study: Study) -> bool | None:

@@ -4,76 +4,71 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations
 
-from evenhand.audits.answer import Answer, answer
-from evenhand.audits.problem import Problem
+from evenhand.audits.answer import Answer
+from evenhand.audits.readings import Reader, Reading
+from evenhand.audits.turns import other_roles
+from evenhand.condition import JOINER
 from evenhand.errors import LimitError
-from evenhand.estimate.solution import Target
-from evenhand.graph.adjustment import Adjustment
 from evenhand.graph.graph import Graph
-from evenhand.graph.plan import Plan
-from evenhand.graph.roles import Roles
 from evenhand.inference import findings as f
 from evenhand.progress import track
-from evenhand.schema.audit import Rivals
+from evenhand.schema.audit import Rivals, Turn, Verdict
 
 MAX_GRAPHS = 64
-MOST_SWAPS = 20
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Variant:
     name: str
-    causes: Graph | Roles
+    graph: Graph
     claims: frozenset[str]
     """What it says, in the terms in which variants differ."""
 
 
-def compare_rivals(problem: Problem, first: Answer, target: Target) -> tuple[Answer, Rivals | None]:
-    """Audit under each graph. An explained audit by roles tries each confounder as a predictor.
+def compare_rivals(reader: Reader) -> tuple[Answer, Rivals | None, tuple[Turn, ...]]:
+    """Audit under each graph, or under other roles.
 
     A verdict that turns on a graph which the user doubts is no verdict. Roles are only flagged.
     """
-    spec, roles = problem.spec, problem.spec.roles
-    variants = list(_swaps(roles) if roles and spec.explain else _graphs(spec.graphs))
+    spec, first = reader.problem.spec, reader.given.answer
+    if spec.roles:
+        turns, rivals = other_roles(reader, spec.roles)
+        return first, rivals, turns
+    variants = list(_graphs(spec.graphs))
     if len(variants) < 2:
-        return first, None
-    answers = {_method(first.plan): first}
-    audits = []
-    for variant in track(variants, "Trying the other graphs"):
-        plan = problem.plan_for(variant.causes)
-        if _method(plan) not in answers:
-            answers[_method(plan)] = answer(problem.study_for(plan), plan, target, spec.standard())
-        audits.append(answers[_method(plan)].as_rival(variant.name))
+        return first, None, ()
+    readings = {it: reader.under(it.graph) for it in track(variants, "Trying the other graphs")}
     differences = [
         one.claims ^ other.claims
-        for (one, its), (other, theirs) in combinations(zip(variants, audits, strict=True), 2)
-        if its.verdict != theirs.verdict
+        for one, other in combinations(variants, 2)
+        if readings[one].verdict != readings[other].verdict
     ]
     fewest = min(map(len, differences), default=0)
-    deciding = sorted(
-        {claim for claims in differences if len(claims) == fewest for claim in claims}
-    )
-    rivals = Rivals(
-        "",
-        not differences,
-        tuple(deciding),
-        tuple(audits),
-    )
-    if roles:
-        return first, rivals
+    deciding = {claim for claims in differences if len(claims) == fewest for claim in claims}
+    audits = tuple(readings[it].as_rival(it.name) for it in variants)
     judgement = first.judgement.doubting(
         f.Doubt("rival graphs"),
-        lambda pair: all(other.judgement.agrees_on(pair) for other in answers.values()),
+        lambda pair: all(it.answer.judgement.agrees_on(pair) for it in readings.values()),
     )
-    if not rivals.agree:
+    if differences:
         judgement = replace(judgement, reason=f.RivalsDisagree())
-    return replace(first, judgement=judgement), rivals
+    known = {reader.given.verdict, reader.disclosure.judged(judgement).verdict}
+    return (
+        replace(first, judgement=judgement),
+        Rivals("", not differences, tuple(sorted(deciding)), audits),
+        tuple(_turns(readings, variants[0].claims, known)),
+    )
 
 
-def _method(plan: Plan) -> object:
-    """Equal for plans that come to the same estimate."""
-    route = plan.route if isinstance(plan.route, Adjustment) else plan.graph
-    return route, plan.sceptical and _method(plan.sceptical)
+def _turns(
+    readings: dict[_Variant, Reading], claims: frozenset[str], known: set[Verdict]
+) -> Iterator[Turn]:
+    """The least changes to the first graph's `claims` that lead to each verdict not yet `known`."""
+    changes = {it.claims ^ claims: reading for it, reading in readings.items()}
+    for change, reading in changes.items():
+        smaller = {it.verdict for other, it in changes.items() if other < change}
+        if reading.verdict not in known | smaller:
+            yield reading.as_turn("arrow", JOINER.join(sorted(change)))
 
 
 def _graphs(graphs: tuple[Graph, ...]) -> Iterator[_Variant]:
@@ -102,11 +97,3 @@ def _claims(graph: Graph) -> frozenset[str]:
         + [f"{node} [latent]" for node in graph.latent]
         + [f"{node} [selected]" for node in graph.selected]
     )
-
-
-def _swaps(roles: Roles) -> Iterator[_Variant]:
-    yield _Variant("the roles as given", roles, frozenset())
-    for name in roles.confounders[:MOST_SWAPS]:
-        confounders = tuple(other for other in roles.confounders if other != name)
-        swapped = Roles(roles.evidence, confounders, (name, *roles.predictors))
-        yield _Variant(f"{name} as a predictor", swapped, frozenset([name]))

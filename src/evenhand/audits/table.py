@@ -8,13 +8,23 @@ import numpy as np
 from evenhand.audits import caveats, explanation
 from evenhand.audits.analysis import Analysis, assemble
 from evenhand.audits.answer import answer
+from evenhand.audits.disclosure import Disclosure
+from evenhand.audits.hidden_causes import hidden_causes
 from evenhand.audits.principles import classification_parity, rule_on_paths
 from evenhand.audits.problem import Problem
+from evenhand.audits.readings import Reader
 from evenhand.audits.rivals import compare_rivals
+from evenhand.audits.withholding import withhold
 from evenhand.estimate.aipw import read_estimate
-from evenhand.estimate.observed import Confusion, ordinary_table, seen_errors
-from evenhand.estimate.sensitivity import sensitivity
+from evenhand.estimate.observed import (
+    Confusion,
+    HeadCount,
+    lines_by_attribute,
+    ordinary_table,
+    seen_errors,
+)
 from evenhand.estimate.study import Study
+from evenhand.graph.facts import check_randomized
 from evenhand.graph.plan import Plan
 from evenhand.inference.contrasts import Comparisons, Risks
 from evenhand.inference.evidence import evidence_rows
@@ -23,15 +33,18 @@ from evenhand.schema.audit import Identification, Rows, Subject
 
 
 def audit_table(problem: Problem) -> Analysis:
+    for graph in problem.spec.graphs if problem.spec.randomized else ():
+        check_randomized(graph, {*problem.group_nodes, problem.question.group})
     plan = problem.plan()
-    analysis = _causal(problem, plan) if plan else _descriptive(problem)
-    cautions = caveats.on_the_findings(problem, analysis.record)
+    analysis = withhold(*(_causal(problem, plan) if plan else _descriptive(problem)))
+    cautions = caveats.on_the_findings(analysis.record)
     return replace(analysis, notes=(*cautions, *analysis.notes))
 
 
-def _descriptive(problem: Problem) -> Analysis:
+def _descriptive(problem: Problem) -> tuple[Analysis, Disclosure]:
     study = problem.study(())
     comparisons = problem.target(study).comparisons
+    heads = study.sums(HeadCount(study.groups, study.nuisances.measurement))
     confusion = study.sums(Confusion(study.groups, study.nuisances.measurement))()
     seen = _seen(study, comparisons, confusion)
     analysis = assemble(
@@ -42,20 +55,24 @@ def _descriptive(problem: Problem) -> Analysis:
         basis="observed",
         identification=Identification("none"),
     )
-    return _described(analysis, problem, study, confusion).with_notes(caveats.notes(problem, study))
+    analysis = _described(analysis, problem, study, confusion)
+    return analysis.with_notes(caveats.notes(problem, study)), _disclosure(problem, study, heads())
 
 
-def _causal(problem: Problem, plan: Plan) -> Analysis:
+def _causal(problem: Problem, plan: Plan) -> tuple[Analysis, Disclosure]:
     spec, standard = problem.spec, problem.spec.standard()
     study, effects = explanation.study_with_parts(problem, plan)
     target = problem.target(study)
     # These join the pass over the table that the risks need.
     confusion = study.sums(Confusion(study.groups, study.nuisances.measurement))
+    heads = study.sums(HeadCount(study.groups, study.nuisances.measurement))
     total_effect = study.sums(effects.total_effect) if effects else None
     alongside = [[partial(effects.scores, y)] if effects else [] for y in (0, 1)]
 
     found = answer(study, plan, target, standard, alongside)
-    found, rivals = compare_rivals(problem, found, target)
+    disclosure = _disclosure(problem, study, heads(), plan)
+    reader = Reader(problem, study, target, disclosure, found)
+    found, rivals, turns = compare_rivals(reader)
     solution, seen = found.solution, _seen(study, target.comparisons, confusion())
     effect = read_estimate(total_effect(), study.groups) if total_effect else None
     analysis = assemble(
@@ -74,17 +91,29 @@ def _causal(problem: Problem, plan: Plan) -> Analysis:
         blank_shares={name: it for name, it in study.dataset.tally.blank_shares.items() if it},
         complete_rows=found.complete_rows,
         rivals=rivals,
+        turns_on=turns,
         evidence=() if spec.roles else evidence_rows(plan.graph, plan.question),
-        sensitivity=sensitivity(
-            study.nuisances, found.tested, found.judgement.verdict, standard, spec.explain
-        ),
+        sensitivity=hidden_causes(reader, found),
     )
     analysis = replace(
         _described(analysis, problem, study, confusion()),
         assumptions=tuple(caveats.assumptions(problem, plan, study)),
         notes=tuple(caveats.notes(problem, study, found)),
     )
-    return explanation.explained(analysis, problem, found, target)
+    return explanation.explained(analysis, problem, found, target), disclosure
+
+
+def _disclosure(
+    problem: Problem, study: Study, heads: InfluenceSums, plan: Plan | None = None
+) -> Disclosure:
+    spec, attributes = problem.spec, lines_by_attribute(study.dataset, problem.spec.group)
+    return Disclosure(
+        HeadCount.read(heads),
+        {(name, group): it for name, lines in attributes.items() for group, it in lines.items()},
+        spec.min_group_size,
+        spec.standard().errors,
+        reads_outcome=plan is not None and plan.facts.diagnostic_path is not None,
+    )
 
 
 def _seen(study: Study, comparisons: Comparisons, confusion: InfluenceSums) -> Risks:
@@ -100,7 +129,9 @@ def _described(
     return analysis.with_numbers(
         rows=Rows(**{it.name: getattr(dataset.tally, it.name) for it in fields(Rows)}),
         columns=dataset.columns,
-        observed=ordinary_table(confusion, dataset, spec.group, spec.level, hidden),
+        observed=ordinary_table(
+            confusion, dataset, spec.group, spec.level, hidden, spec.min_group_size
+        ),
     )
 
 

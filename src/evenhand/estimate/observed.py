@@ -1,17 +1,19 @@
 """The seen error rates and the ordinary table. They describe the records, and claim no cause."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
 
-from evenhand.arrays import Floats, divide, indicator
+from evenhand.arrays import Bools, Floats, divide, indicator
 from evenhand.condition import JOINER
 from evenhand.estimate.batch import Batch
 from evenhand.estimate.measurement import Measurement
-from evenhand.inference.contrasts import by_error
+from evenhand.inference.contrasts import by_error, p_values
 from evenhand.inference.estimate import Estimate
+from evenhand.inference.fisher import fisher_p_value
 from evenhand.inference.influence import InfluenceSums, Scores
 from evenhand.schema.audit import Observed, Share
 from evenhand.table.cases import DECISION, OUTCOME
@@ -20,6 +22,14 @@ from evenhand.table.dataset import Dataset
 _UNVERIFIABLE = 2
 WIDEST_SET_WITH_A_POINT = 0.05
 """The default tolerance: a seen rate that the unverifiable could move by more is not given."""
+LEAST_SHARE = 0.02
+"""Of the people. A smaller group may be left out of the impact ratios (6 RCNY 5-301(d))."""
+FOUR_FIFTHS = 0.8
+"""29 CFR 1607.4(D)."""
+LARGEST_EXACT_MARGIN = 5_000
+"""Where every margin of a two-by-two table is larger, the normal approximation is as good."""
+_DIGITS = 12
+"""Rates are rounded to these before they are compared, so that 4 in 5 is four fifths."""
 
 Cell = tuple[int, int | None]
 """A decision, and an outcome or None for any."""
@@ -46,6 +56,28 @@ class Confusion:
         }
 
 
+@dataclass(frozen=True)
+class HeadCount:
+    """Scores whose totals are people, whatever their sampling weights."""
+
+    groups: int
+    measurement: Measurement
+
+    def __call__(self, batch: Batch) -> Scores:
+        cases = batch.cases
+        member = self.measurement.group(batch, self.groups)
+        member = np.vstack([member, 1 - member.sum(axis=0)])
+        member *= divide(cases.people, cases.weight, otherwise=0.0)
+        outcome = cases[OUTCOME] if OUTCOME in cases.columns else np.full(len(cases), np.nan)
+        kinds = outcome == 0, outcome == 1, np.isnan(outcome)
+        return {"people": np.vstack([member * kind for kind in kinds])}
+
+    @staticmethod
+    def read(sums: InfluenceSums) -> Floats:
+        """The innocent, the guilty and the unknown in each group and in none, (groups + 1, 3)."""
+        return sums.totals[sums.blocks["people"]].reshape(3, -1).T
+
+
 def seen_errors(sums: InfluenceSums, pooling: Floats, hidden: bool) -> Estimate:
     """The seen error rates of the groups that the rows of `pooling` add up, (errors, pooled).
 
@@ -56,31 +88,99 @@ def seen_errors(sums: InfluenceSums, pooling: Floats, hidden: bool) -> Estimate:
     return by_error(*(_share(sums, pooling, (1, y), (0, y)) for y in (0, 1)))
 
 
-def ordinary_table(
-    sums: InfluenceSums, dataset: Dataset, columns: Sequence[str], level: float, hidden: bool
-) -> tuple[Observed, ...]:
-    """One line for each group and, under an intersection, for each group of each column."""
+def lines_by_attribute(dataset: Dataset, columns: Sequence[str]) -> dict[str, dict[str, Floats]]:
+    """The compared groups that each line adds up: its own, or all with a label in one column."""
     attributes = {JOINER.join(columns): dataset.groups}
     if len(columns) > 1:
         attributes |= dict(zip(columns, zip(*dataset.group_parts, strict=True), strict=True))
-    lines = []
-    for attribute, labels in attributes.items():
-        names = list(dict.fromkeys(labels))
-        pooling = 1.0 * (np.array(names)[:, None] == np.array(labels))
+    return {
+        attribute: {name: indicator(np.array(labels) == name) for name in dict.fromkeys(labels)}
+        for attribute, labels in attributes.items()
+    }
+
+
+def ordinary_table(
+    sums: InfluenceSums,
+    dataset: Dataset,
+    columns: Sequence[str],
+    level: float,
+    hidden: bool,
+    least_people: int,
+) -> tuple[Observed, ...]:
+    """One line for each group and, under an intersection, for each group of each column."""
+    lines, is_simple = [], _is_simple_sample(dataset)
+    for attribute, members in lines_by_attribute(dataset, columns).items():
+        pooling = np.array(list(members.values()))
+        people = pooling @ dataset.group_people
         adverse = _share(sums, pooling, (1, None), (0, None))
         favourable = adverse.complement()
         errors = seen_errors(sums, pooling, hidden)
         predictive = [_share(sums, pooling, (c, c), (c, 1 - c)) for c in (1, 0)]
+        judged = (people / people.sum()).round(_DIGITS) >= LEAST_SHARE
+        best = _most_favoured(favourable.point, judged, people >= least_people)
+        ratios = _impact_ratios(favourable, best, level)
         measures = [
             _with_limits(adverse, level),
             _with_limits(favourable, level),
-            _impact_ratios(favourable, level),
+            ratios,
             *_by_error(errors, level),
             *(_with_limits(rates, level) for rates in predictive),
+            _p_values(favourable, best, people if is_simple else None, level),
+            list(map(_four_fifths, ratios, judged)),
         ]
-        people = (pooling @ dataset.group_people).tolist()
-        lines += [Observed(attribute, *line) for line in zip(names, people, *measures, strict=True)]
+        rows: Iterable[Any] = zip(members, people.tolist(), *measures, strict=True)
+        lines += [
+            Observed(attribute, *row, most_favoured=place == best)  # type: ignore[misc]
+            for place, row in enumerate(rows)
+        ]
     return tuple(lines)
+
+
+def _is_simple_sample(dataset: Dataset) -> bool:
+    """Whether people are independent and weigh the same, as an exact test needs."""
+    cases = dataset.cases
+    unit = cases.weight.sum() / cases.people.sum()
+    amounts = np.array([cases.weight / unit, cases.weight_squares / unit**2])
+    return cases.cluster is None and bool(np.abs(amounts / cases.people - 1).max() < 1e-9)
+
+
+def _most_favoured(rates: Floats, judged: Bools, publishable: Bools) -> int:
+    """Among the groups of at least 2% that are not too small to show, if there are any."""
+    return int(np.lexsort([-np.nan_to_num(rates).round(_DIGITS), ~judged, ~publishable])[0])
+
+
+def _p_values(
+    favourable: Estimate, best: int, people: Floats | None, level: float
+) -> list[float | None]:
+    """Each rate against the best. With `people`, by Fisher's test if counts are small and whole.
+
+    Otherwise from the interval of the difference, which allows for weights and clusters.
+    """
+    rates, found = favourable.point, list[float | None]([None] * len(favourable.point))
+    inexact = []
+    for place in range(len(rates)):
+        if place == best or np.isnan(rates[[place, best]]).any():
+            continue
+        if people is not None:
+            sizes = people[[place, best]]
+            table = np.array([sizes * rates[[place, best]], sizes]).T
+            events, total = table.sum(axis=0)
+            is_small = min(events, total - events, *sizes) <= LARGEST_EXACT_MARGIN
+            if is_small and np.abs(table - table.round()).max() < 1e-4:
+                found[place] = fisher_p_value(*map(round, table.flat))
+                continue
+        inexact.append(place)
+    if inexact:
+        pairs = favourable.take(np.array([(place, best) for place in inexact]))
+        for place, p_value in zip(inexact, p_values(pairs, level).tolist(), strict=True):
+            found[place] = p_value
+    return found
+
+
+def _four_fifths(ratio: Share | None, judged: bool) -> Literal["met", "not met"] | None:
+    if ratio is None or not judged:
+        return None
+    return "met" if ratio.estimate >= FOUR_FIFTHS else "not met"
 
 
 def _share(sums: InfluenceSums, pooling: Floats, cell: Cell, rest: Cell) -> Estimate:
@@ -114,12 +214,11 @@ def _by_error(errors: Estimate, level: float) -> list[list[Share | None]]:
     return list(map(_shares, errors.point, limits.low, limits.high))
 
 
-def _impact_ratios(favourable: Estimate, level: float) -> list[Share | None]:
-    best = int(np.argmax(np.nan_to_num(favourable.point)))
+def _impact_ratios(favourable: Estimate, best: int, level: float) -> list[Share | None]:
     least = favourable.limits(level).least_ratio
     low, high = least[:, best].copy(), divide(1.0, least[best])
     low[best] = high[best] = 1
-    return _shares(divide(favourable.point, favourable.point[best]), low, high)
+    return _shares(divide(favourable.point, favourable.point[best]).round(_DIGITS), low, high)
 
 
 def _shares(*columns: Floats) -> list[Share | None]:

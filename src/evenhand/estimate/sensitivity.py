@@ -10,26 +10,24 @@ The bounds are these, averaged over the people outside the arm, one intervention
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 
-from evenhand.arrays import Floats, divide, totals
+from evenhand.arrays import Bools, Floats, divide, totals
 from evenhand.estimate.aipw import Aipw
 from evenhand.estimate.estimand import Intervention
 from evenhand.estimate.nuisances import Nuisances
 from evenhand.estimate.solution import Fit, Solution
 from evenhand.inference.contrasts import Comparisons, Risks, difference_limits
 from evenhand.inference.estimate import Estimate, plus_four
-from evenhand.inference.verdict import joint_level, surely_inside, surely_outside
+from evenhand.inference.verdict import Judgement, joint_level, surely_inside, surely_outside
 from evenhand.learners.fitter import Fitter, Probabilities
 from evenhand.progress import track
-from evenhand.schema.audit import ERRORS, Sensitivity, SensitivityPoint, Standard, Verdict
-from evenhand.table.cases import GROUP, OUTCOME
+from evenhand.schema.audit import ERRORS, SensitivityPoint
+from evenhand.table.cases import OUTCOME
 from evenhand.table.merging import merge
 
 LARGEST_GAMMA = 100.0
-MOST_BENCHMARKS = 20
 _BINS = 200
 _ROUNDING = 1e-12
 _TENTHS = np.linspace(0, 1, 11)
@@ -92,6 +90,12 @@ class SensitivityModel:
     comparisons: Comparisons
     populations: Sequence[_Untreated]
 
+    @staticmethod
+    def of(nuisances: Nuisances, solution: Solution, key: str) -> "SensitivityModel":
+        """For a hidden cause of the group or of the outcome, by its key."""
+        populations = [_Untreated.of(nuisances, fit, key) for fit in solution.fits]
+        return SensitivityModel(solution.risks.comparisons, populations)
+
     def bounds(self, gammas: Floats) -> Risks:
         """With a leading axis for the gammas."""
         each = [population.bounds(gammas) for population in self.populations]
@@ -108,22 +112,47 @@ class SensitivityModel:
         ]
         return Risks.of(self.comparisons, filled)
 
-    def tipping_gamma(self, verdict: Verdict, standard: Standard) -> float | None:
-        """The greatest gamma up to which the verdict holds, to half a per cent."""
-        holds, tips = 1.0, LARGEST_GAMMA
-        judged = [ERRORS.index(error) for error in standard.errors]
+    def tipping_gammas(
+        self, judgement: Judgement, gap: tuple[int, int] | None
+    ) -> tuple[float | None, float | None]:
+        """The greatest gamma at which the verdict holds, and that at which an interval omits 0.
+
+        `gap` is the place of that interval's error and pair. Both are found at once, to half a per
+        cent. Each is None if it is beyond `LARGEST_GAMMA`, or if there is nothing to undo.
+        """
+        holds, tips = np.ones((2, 1)), np.full((2, 1), LARGEST_GAMMA)
+        counted, steps = self._pairs_that_count(judgement), len(_TENTHS) - 1
+        found = np.array([judgement.verdict != "inconclusive", gap is not None])
         for _ in range(3):
+            if not found.any():
+                break
             gammas = holds * (tips / holds) ** _TENTHS
-            risks = self.bounds(gammas[1:])
-            if verdict == "violated":
-                outside = surely_outside(risks.by_pair, standard, joint_level(risks, standard))
-                stands = outside[:, judged].any(axis=(1, 2))
-            else:
-                stands = surely_inside(risks.by_pair, standard)[:, judged].all(axis=(1, 2))
-            if stands.all():
-                return None
-            holds, tips = gammas[stands.argmin() :][:2].tolist()
-        return round(holds, 2)
+            risks = self.bounds(gammas[found, 1:].ravel())
+            stands = np.ones((2, steps), bool)
+            if found[0]:
+                stands[0] = _verdict_stands(risks, judgement, counted)[:steps]
+            if found[1] and gap:
+                low, high = difference_limits(risks.by_pair, judgement.standard.level)
+                stands[1] = ((low > 0) | (high < 0))[-steps:, gap[0], gap[1]]
+            found &= ~stands.all(axis=1)
+            last = stands.argmin(axis=1)[:, None]
+            holds, tips = (np.take_along_axis(gammas, last + it, axis=1) for it in (0, 1))
+        verdict, erasing = (round(holds.item(i), 2) if found[i] else None for i in (0, 1))
+        return verdict, erasing
+
+    def _pairs_that_count(self, judgement: Judgement) -> Bools:
+        """Those that carry the verdict, shape (errors, pairs)."""
+        groups, errors = self.comparisons.groups, judgement.standard.errors
+        return np.array(
+            [
+                [
+                    error in errors
+                    and judgement.on(groups[a], groups[b], error).verdict == judgement.verdict
+                    for a, b in self.comparisons.pairs.tolist()
+                ]
+                for error in ERRORS
+            ]
+        )
 
     def curve(self, level: float) -> tuple[SensitivityPoint, ...]:
         low, high = difference_limits(self.bounds(np.array(_CURVE)).by_pair, level)
@@ -136,40 +165,29 @@ class SensitivityModel:
         )
 
 
-def sensitivity(
-    nuisances: Nuisances, solution: Solution, verdict: Verdict, standard: Standard, explain: bool
-) -> tuple[Sensitivity, ...]:
-    """For a hidden cause of the outcome, and for one of the group. None without adjustment."""
-    if not solution.fits:
-        return ()
-    causes: dict[Literal["outcome", "group"], str] = {"outcome": OUTCOME, "group": GROUP}
-    interventions = {it.key: it for it in solution.fits[0].estimators[0].estimand.interventions}
-    found = []
-    for cause, key in causes.items():
-        entry = Sensitivity(cause, None, "")
-        if key in interventions and (explain or verdict != "inconclusive"):
-            populations = [_Untreated.of(nuisances, fit, key) for fit in solution.fits]
-            model = SensitivityModel(solution.risks.comparisons, populations)
-            if verdict != "inconclusive":
-                entry = replace(entry, strength=model.tipping_gamma(verdict, standard))
-            if explain:
-                measured = _measured_gammas(nuisances, interventions[key])
-                entry = replace(entry, curve=model.curve(standard.level), measured=measured)
-        found.append(entry)
-    return tuple(found)
+def _verdict_stands(risks: Risks, judgement: Judgement, counted: Bools) -> Bools:
+    """Shape (gammas,). `counted` marks the pairs that carry the verdict."""
+    standard = judgement.standard
+    if judgement.verdict == "violated":
+        outside = surely_outside(risks.by_pair, standard, joint_level(risks, standard))
+        return np.asarray(outside[:, counted].any(axis=1))
+    return np.asarray(surely_inside(risks.by_pair, standard)[:, counted].all(axis=1))
 
 
-def _measured_gammas(nuisances: Nuisances, intervention: Intervention) -> dict[str, float]:
+def measured_gammas(
+    nuisances: Nuisances, intervention: Intervention, covariates: Sequence[str]
+) -> dict[str, float]:
     """The factor by which each covariate changes the odds, for all but one person in twenty.
 
     The fits are smooth: the noise of cell means would pass for strength.
     """
+    if not covariates:
+        return {}
     key, history, cases = intervention.key, intervention.history, nuisances.training.cases
-    covariates = [it for it in history if it not in (GROUP, OUTCOME)][:MOST_BENCHMARKS]
     columns = {it: cases.columns[it] for it in (*history, key)}
     weight = nuisances.measurement.fitting_weight(nuisances.training) if OUTCOME in columns else 1.0
     cases = replace(cases, columns=columns).reweighted(nuisances.fitter.scale * weight)
-    if not covariates or not cases.weight.any():
+    if not cases.weight.any():
         return {}
     fitter = Fitter(merge([cases.take(cases.weight > 0)]), nuisances.fitter.seed, counting=False)
     value = fitter.cases[key].astype(int)

@@ -1,9 +1,11 @@
 """What follows from the graph alone."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import networkx as nx
 
+from evenhand.errors import OptionError
 from evenhand.graph.graph import Arrow, Graph, Question, ancestry, offspring, separated
 
 
@@ -39,6 +41,17 @@ def read_facts(graph: Graph, question: Question) -> Facts:
         mediated=bool(outcome and graph.path(group, outcome) and graph.path(outcome, decision)),
         seen_is_causal=outcome is not None and unconfounded and not graph.selected,
     )
+
+
+def check_randomized(graph: Graph, group: Collection[str]) -> None:
+    """Nothing causes what is assigned by lot. `group` names its nodes."""
+    causes = [f"{a} -> {b}" for a, b in graph.arrows if b in group and a not in group]
+    causes += [f"{a} <-> {b}" for a, b in graph.hidden if (a in group) != (b in group)]
+    if causes:
+        raise OptionError(
+            f"`randomized` says that the group was assigned by lot, but the graph has {causes[0]}. "
+            "Remove that arrow, or leave the option out."
+        )
 
 
 def arrows_between(dag: "nx.DiGraph[str]", start: str, end: str) -> set[Arrow]:

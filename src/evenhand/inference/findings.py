@@ -51,6 +51,14 @@ class NearTheEdge(Finding): ...
 class NotIdentified(Finding): ...
 
 
+class TooFewToShow(Finding):
+    """Some groups' rates are withheld. This is the reason for a pair, or for the whole."""
+
+    groups: Names
+    least: int
+    rest_inside: bool = False
+
+
 class Doubt(Finding):
     """Why a verdict that the estimate would give is withheld."""
 
@@ -210,6 +218,11 @@ class AssumedRoles(Finding):
     diagnostic: bool
     confounders: Names
     predictors: Names
+    randomized: bool = False
+
+
+class AssignedByLot(Finding):
+    question: Question
 
 
 class OutcomeIsTruth(Finding):
@@ -261,13 +274,9 @@ class WorseThanChance(Finding):
     outcome: str | None
 
 
-class TurnsOnConfounders(Finding):
-    confounders: Names
-
-
-class PassRestsOnConfounders(Finding):
-    group: str
-    confounders: Names
+class RatesWithheld(Finding):
+    groups: Names
+    least: int
 
 
 class DecisionCausesOutcome(Finding):

@@ -73,5 +73,6 @@ def consequences(facts: Facts) -> Iterator[Finding]:
         yield f.GapIsZero(facts.question, facts.mediated)
     if not facts.diagnostic_path:
         yield f.IsForecast(facts.question)
-    if facts.seen_is_causal:
+    # A forecast's risk ignores the outcome, and so is not estimated by the seen error rate.
+    elif facts.seen_is_causal:
         yield f.SeenIsCausal()

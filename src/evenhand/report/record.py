@@ -7,7 +7,10 @@ from evenhand.estimate.sensitivity import LARGEST_GAMMA
 from evenhand.inference import findings as f
 from evenhand.inference.verdict import PairVerdict
 from evenhand.report import statements as say
-from evenhand.schema.audit import Findings, Pair, Rivals, Sensitivity
+from evenhand.schema.audit import Findings, Gap, Pair, Rivals, Sensitivity
+
+_LEAST_FACTOR = 1.05
+"""A smaller one is named in words, since it would round to no change at all."""
 
 
 def worded(analysis: Analysis) -> Findings:
@@ -60,23 +63,46 @@ def _on_sensitivity(record: Findings, entry: Sensitivity) -> str:
     subject = f"A hidden cause of both {name} and {nodes.decision}"
     if entry.cause_of == "outcome" and record.subject.forecast:
         return f"{subject} cannot change the verdict on a forecast."
-    if record.verdict == "inconclusive":
-        return f"{subject} could only add to the doubt."
-    if gamma is None:
-        most = f"{LARGEST_GAMMA:g}-fold"
-        return f"{subject} would not undo the verdict even if it changed the odds {most}."
-    said = f"{subject} would have to change the odds of {name} {gamma:g}-fold to undo the verdict."
-    if not (measured := entry.measured):
-        return said
-    best = max(measured, key=measured.__getitem__)
-    versus = "is stronger than that" if measured[best] > gamma else "falls short of that"
-    return f"{said} The strongest measured one, {best}, {versus} at {measured[best]:.2f}-fold."
+    if entry.cause_of == "group" and record.subject.randomized:
+        return f"{subject} is ruled out, since {name} was assigned by lot."
+    odds, erasing = f"the odds of {name}", entry.erasing_strength
+    if gamma is not None:
+        also = f", and {_by(erasing)} to erase the gap" if erasing and erasing > gamma else ""
+        said = f"would have to change {odds} {_by(gamma)} to undo the verdict{also}, at the worst"
+    elif record.verdict != "inconclusive":
+        said = f"would not undo the verdict even if it changed {odds} {_by(LARGEST_GAMMA)}"
+    elif erasing is not None:
+        said = f"would have to change {odds} {_by(erasing)} to erase the gap, at the worst"
+    else:
+        said = "could only add to the doubt"
+    gap = next(
+        (it for it in record.gaps if (it.group, it.error) == (entry.group, entry.error)), None
+    )
+    return f"{subject} {said}.{_yardstick(entry, gap) if gap and entry.shifts else ''}"
+
+
+def _by(gamma: float) -> str:
+    if gamma < _LEAST_FACTOR:
+        return f"by under {_LEAST_FACTOR - 1:.0%}"
+    return f"by a factor of {gamma:.3g}"
+
+
+def _yardstick(entry: Sensitivity, gap: Gap) -> str:
+    """What the measured columns do to the gap, which is fairer than a worst case."""
+    name = max(entry.shifts, key=lambda it: abs(entry.shifts[it]))
+    shift, size = 100 * abs(entry.shifts[name]), 100 * abs(gap.estimate or 0)
+    most = ", the most of any column tried" * (len(entry.shifts) > 1)
+    moved = f"{shift:.1f} points" if shift >= 0.05 else "under 0.1 points"
+    said = f" For comparison, leaving out {name} moves the gap by {moved}{most}"
+    return f"{said}; the whole gap is {size:.1f}." if gap.shown and size else f"{said}."
 
 
 def _on_rivals(record: Findings, rivals: Rivals) -> str:
     audits, deciding, error = rivals.audits, rivals.deciding, record.standard.errors[0]
     if not deciding:
-        swapped = "with any one confounder read as a predictor"
+        tried, count = len(audits) - 1, len(record.subject.confounders)
+        which = "confounder" if tried == count else f"of the {tried} weightiest confounders"
+        swapped = f"with any one {which} read as a predictor"
         where = swapped if record.from_roles else f"in all {len(audits)} graphs"
         said = f"The verdict is {audits[0].verdict} {where}."
     elif record.from_roles:
@@ -85,8 +111,10 @@ def _on_rivals(record: Findings, rivals: Rivals) -> str:
         said = f"The verdict differs between the graphs, and turns on {', '.join(deciding)}."
     gaps = max(
         zip(*([gap for gap in audit.gaps if gap.error == error] for audit in audits), strict=True),
-        key=lambda gaps: max(max(gap.low or 0, -(gap.high or 0)) for gap in gaps),
+        key=lambda gaps: max(_distance_from_zero(gap) for gap in gaps),
     )
+    if any(gap.low is None for gap in gaps):
+        return said
     ends = [
         end
         for gap in gaps
@@ -97,3 +125,8 @@ def _on_rivals(record: Findings, rivals: Rivals) -> str:
         f"{said} The {error.replace('_', '-')} gap of {gaps[0].group} against {gaps[0].reference} "
         f"ranges from {low:+.1f} to {high:+.1f} points."
     )
+
+
+def _distance_from_zero(gap: Gap) -> float:
+    """Of the interval. A gap that is withheld comes last."""
+    return -2.0 if gap.low is None or gap.high is None else max(gap.low, -gap.high)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from evenhand.inference import findings as f
 from evenhand.inference.findings import Finding
+from evenhand.report.text import series
 from evenhand.schema.audit import Error, Ground
 
 ASSUMED = {
@@ -82,6 +83,8 @@ def on_pair(reason: Finding) -> tuple[Ground, str]:
             )
         case f.NotIdentified():
             return "not identified", "not identified, and its bounds allow both a gap and none"
+        case f.TooFewToShow(least=least):
+            return "withheld", f"withheld, since it would reveal a rate of under {least:,} people"
         case f.Doubt(cause=cause):
             return "doubted", _DOUBTS[cause]
     raise TypeError(reason)
@@ -98,6 +101,12 @@ def on_verdict(reason: Finding, noun: str = "risk") -> str:
         case f.DecidingPair(group=group, other=other, error=error, reason=why):
             noun = noun.split()[-1]
             return f"The {_error(error)} {noun} of {group} against {other}: {on_pair(why)[1]}."
+        case f.TooFewToShow(groups=groups, least=least, rest_inside=rest_inside):
+            rest = " Every other comparison lies inside the tolerance." * rest_inside
+            return (
+                f"For {series(groups)}, a {noun} rests on fewer than {least:,} people, and is "
+                f"withheld and not judged.{rest}"
+            )
         case f.Withheld(verdict=verdict, doubt=doubt):
             return f"It would be {verdict}, but {on_pair(doubt)[1]}."
         case f.GraphUnconfirmed(arrow=arrow, refuted=refuted, reason=why):
@@ -184,8 +193,8 @@ def on_consequence(fact: Finding) -> str:
             )
         case f.SeenIsCausal():
             return (
-                "Nothing confounds the comparison, so each risk equals the seen error rate: "
-                "the principle is plain classification parity."
+                "No column needs to be allowed for, so under these assumptions each risk is the "
+                "error rate that is seen: the principle is plain classification parity."
             )
     raise TypeError(fact)
 
@@ -196,6 +205,11 @@ def on_assumption(assumption: Finding) -> Iterator[str]:
             yield ASSUMED[what]
         case f.AssumedRoles():
             yield from _roles(assumption)
+        case f.AssignedByLot(question=question):
+            yield (
+                f"{question.group} was assigned by lot, so nothing hidden can cause both it and "
+                f"{question.decision}, and no such cause is weighed."
+            )
         case f.OutcomeIsTruth(outcome=outcome):
             yield f"The recorded {outcome} is the truth."
         case f.MissingAtRandom(outcome=outcome, given=given):
@@ -215,7 +229,8 @@ def _roles(roles: f.AssumedRoles) -> Iterator[str]:
     group, outcome, decision = roles.question.group, roles.question.outcome, roles.question.decision
     confounders = f"{', '.join(roles.confounders)} or " if roles.confounders else ""
     yield f"{group} does not influence {confounders}who is in the table."
-    yield f"Nothing{' else' if confounders else ''} causes both {group} and {decision}."
+    if not roles.randomized:
+        yield f"Nothing{' else' if confounders else ''} causes both {group} and {decision}."
     if roles.diagnostic:
         named = ", ".join([group, *roles.predictors]) + " and the confounders" * bool(confounders)
         yield f"Only {named} may cause both {outcome} and {decision}."
@@ -244,13 +259,11 @@ def on_caution(caution: Finding) -> str:
                 f'"{decision}" is rarer with "{outcome}" than without it, so the decision does '
                 "worse than chance. Check that both name the adverse side."
             )
-        case f.PassRestsOnConfounders(group=group, confounders=names):
+        case f.RatesWithheld(groups=groups, least=least):
             return (
-                f"The seen rates do differ. This pass holds only if {group} has no influence on "
-                f"{', '.join(names)}. If it may have, name that a predictor."
+                f"Some rates of {series(groups)} are withheld: they would reveal what happened to "
+                f"fewer than {least:,} people (min_group_size)."
             )
-        case f.TurnsOnConfounders(confounders=names):
-            return f"The verdict turns on calling {', '.join(names)} a confounder."
         case f.DecisionCausesOutcome(question=question):
             return (
                 f"In the graph, {question.decision} itself influences {question.outcome}. The seen "

@@ -33,6 +33,7 @@ Ground = Literal[
     "near the edge",
     "not identified",
     "doubted",
+    "withheld",
 ]
 """Why a pair has its verdict: the first three violate, `inside` satisfies, the rest leave open."""
 
@@ -183,7 +184,10 @@ class Turn:
 
     assumption: Literal["evidence", "confounder", "arrow", "blanks"]
     column: str | None
-    """The confounder, the arrow or the column with blanks; for `evidence`, the other kind."""
+    """The confounder, the arrow or the column with blanks; for `evidence`, the other kind.
+
+    Several that change the verdict only together are joined by ` & `.
+    """
     verdict: Verdict
     estimate: float | None
     """The gap under that reading, for the `group` and `error` that lead it."""
@@ -224,11 +228,14 @@ class Sensitivity:
     statement: str
     curve: tuple[SensitivityPoint, ...] = ()
     measured: dict[str, float] = field(default_factory=dict)
-    """The strength that each covariate would have had, had it been hidden."""
+    """The strength that each covariate in `shifts` would have had, had it been hidden."""
     erasing_strength: float | None = None
-    """The least strength at which the leading gap could be 0."""
+    """The least strength at which the leading gap's interval reaches 0. None for a pass."""
     shifts: dict[str, float] = field(default_factory=dict)
     """How far leaving each covariate out moves the leading gap: the yardstick for hidden causes."""
+    group: str | None = None
+    error: Error | None = None
+    """These two name the leading gap."""
 
 
 @dataclass(frozen=True)
@@ -260,6 +267,8 @@ class Observed:
     """None for a group of under 2% of the people."""
     withheld: bool = False
     """Whether rates are left out, so that nobody's own decision or outcome can be read off."""
+    most_favoured: bool = False
+    """Whether this is the line that its attribute's ratios and tests are measured against."""
 
 
 @dataclass(frozen=True)

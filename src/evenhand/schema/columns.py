@@ -16,7 +16,7 @@ Kind = Literal["number", "date", "labels"]
 class ValueCount:
     value: str
     """Empty for an empty cell, a null or NaN."""
-    people: float
+    people: float | None
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,8 @@ class Side:
 
     name: str
     """`adverse` or `not adverse`; for a filter, `kept` or `excluded`; else a derived label."""
-    people: float
+    people: float | None
+    """None, here and in `values`, where it would give away a rate that is withheld."""
     values: tuple[ValueCount, ...] = ()
     """The commonest labels, commonest first. Empty under a threshold."""
     unlisted: int = 0

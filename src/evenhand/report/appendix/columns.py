@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from evenhand.report import words
-from evenhand.report.numbers import count
+from evenhand.report.numbers import WITHHELD, count
 from evenhand.report.section import Heading, Item
 from evenhand.report.text import Cell, Table, series
 from evenhand.schema.columns import ColumnReading, Side, ValueCount
@@ -17,7 +17,7 @@ def readings(columns: Sequence[ColumnReading]) -> Iterator[Item]:
         return
     yield Heading("How each column was read")
     sides: list[list[str | Cell]] = [
-        [Cell(column.name, _role(column)), side.name, _values(side), count(side.people)]
+        [Cell(column.name, _role(column)), side.name, _values(side), _people(side)]
         for column in columns
         for side in column.sides
     ]
@@ -29,6 +29,10 @@ def readings(columns: Sequence[ColumnReading]) -> Iterator[Item]:
     ]
     some = f": the first {len(rows)} of {len(columns):,}" * (len(rows) < len(columns))
     yield Table(("Column", "Read as", "Taken as blank"), rows, f"The columns used{some}")
+
+
+def _people(side: Side) -> str:
+    return WITHHELD if side.people is None else count(side.people)
 
 
 def _role(column: ColumnReading) -> str:
@@ -44,10 +48,14 @@ def _kind(column: ColumnReading) -> str:
 def _values(side: Side) -> str:
     if side.low is None or side.high is None:
         rest = f", and {words.counted(side.unlisted, 'rarer value')}" * bool(side.unlisted)
-        return (_counted(side.values) or "none") + rest
+        return (_counted(side.values) or ("none" if side.people == 0 else WITHHELD)) + rest
     ends = (end if isinstance(end, str) else f"{end:.10g}" for end in (side.low, side.high))
     return " to ".join(dict.fromkeys(ends))
 
 
 def _counted(values: Sequence[ValueCount]) -> str:
-    return series((f"{it.value or 'empty cells'} ({count(it.people)})" for it in values), most=20)
+    each = (
+        (it.value or "empty cells") + f" ({count(it.people)})" * (it.people is not None)
+        for it in values
+    )
+    return series(each, most=20)
