@@ -348,6 +348,8 @@ class _Scorer:
         table = _table(
             X, outcome=column_or_1d(y) == adverse, decision=predicted == adverse, **weight_column
         )
+        # A score publishes nobody's rate, and a small fold must not cost every model its own.
+        options = {"min_group_size": 0, **options}
         gap = _tested_gap(audit(table, outcome="outcome", decision="decision", **options))
         if gap > self.max_gap:
             return -gap

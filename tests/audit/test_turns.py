@@ -119,7 +119,7 @@ def test_the_erasing_strength_is_where_the_curve_reaches_zero():
 
 
 def test_a_fragile_finding_is_not_said_to_need_a_factor_of_one():
-    table = pl.DataFrame({"a": [0, 0, 1, 1], "c": [0, 1, 0, 1], "n": [500, 500, 452, 548]})
+    table = pl.DataFrame({"a": [0, 0, 1, 1], "c": [0, 1, 0, 1], "n": [500, 500, 446, 554]})
     entry = forecast(table, confounders=[], counts="n").sensitivity[1]
     assert entry.erasing_strength < 1.05
     assert "by under 5% to erase the gap" in entry.statement
