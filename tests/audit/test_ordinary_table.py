@@ -1,5 +1,8 @@
 """Impact ratios, the four-fifths flag and their tests."""
 
+import subprocess
+import sys
+
 import numpy as np
 import polars as pl
 import pytest
@@ -71,6 +74,17 @@ def test_the_yardstick_is_the_most_favoured_group_of_two_per_cent():
     }
     assert selection({"a": (490, 980), "just": (20, 20)})["a"].four_fifths == "not met"
     assert selection({"a": (20, 40), "b": (9, 30), "two": (2, 2)})["a"].most_favoured
+
+
+def test_a_counted_audit_does_not_import_scipy(tmp_path):
+    (tmp_path / "t.csv").write_text("g,z,c\n" + "a,0,0\na,1,1\nb,0,0\nb,1,1\n" * 1000)
+    script = (
+        "import sys, evenhand as eh;"
+        "found = eh.audit(sys.argv[1], group='g', decision='c', evidence='predictive',"
+        "confounders='z'); print(found.verdict, found.observed[1].p_value, 'scipy' in sys.modules)"
+    )
+    said = subprocess.check_output([sys.executable, "-c", script, tmp_path / "t.csv"], text=True)
+    assert said.split() == ["satisfied", "1.0", "False"]
 
 
 def test_the_published_ratios_of_local_law_144():

@@ -1,6 +1,7 @@
 """Audits as users make them, from the call to the text and the page."""
 
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -27,7 +28,7 @@ def test_compas_fits_a_screen_and_shows_the_published_rates(tmp_path):
     published = [349 / 1488, 461 / 966], [805 / 1795, 532 / 1901]
     assert [row[3:5] for row in rows] == [[f"{rate:.1%}" for rate in own] for own in published]
     # Where the table has no room for them, they are said in words.
-    narrow = " ".join(summary(audit, 88).split())
+    narrow = " ".join(summary(replace(audit, notes=()), 80).split())
     assert "44.8% for African-American, against 23.5% for Caucasian" in narrow
     assert "SHA-256" in audit.to_html()
     assert "Medium (1,914) and High (1,403)" in audit.to_html()
