@@ -137,6 +137,19 @@ def test_a_gap_that_is_open_only_as_a_ratio_says_so():
     )
 
 
+def test_a_gap_that_could_be_anything_is_given_no_size():
+    finding = Finding.of(audited(0.1, 0.1, size=0))
+    assert finding.who == ["The records cannot show the gap between black and white."]
+    assert "points" not in " ".join(finding.how_sure)
+
+
+def test_a_gap_that_the_graph_assumes_away_is_not_quoted_as_0():
+    findings = audited(0.1, 0.3)
+    gaps = tuple(replace(gap, estimate=0, low=0, high=0) for gap in findings.gaps)
+    refuted = replace(findings, gaps=gaps, verdict="inconclusive")
+    says(refuted, "not a pass", "27.0% for black, against 9.0%", "Add the arrow")
+
+
 def test_other_groups_are_named_with_their_error():
     findings = made_up({"white": 0.1, "black": 0.4, "asian": 0.3, "other": 0.13})
     assert Finding.of(findings).others == [

@@ -52,6 +52,9 @@ def _to_settle(lead: Contrast) -> str:
     people = words.people(findings.subject)
     if findings.identification.remedy:
         return findings.identification.remedy
+    if lead.is_assumed:
+        nodes = findings.subject.nodes
+        return f"Add the arrow {nodes.group} -> {nodes.decision} to the graph, and audit again."
     if findings.basis == "simulated":
         return "To settle it, simulate more people."
     if ground in ("few people", "nobody at risk"):

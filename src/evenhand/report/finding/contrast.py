@@ -93,6 +93,8 @@ class Contrast:
             return "There is a gap. Whether it is beyond the tolerance is not settled."
         if self.is_shown_among_comparable:
             return f"There is a gap among comparable {self._people}. For all, it is not settled."
+        if self.is_assumed:
+            return "This is not a pass: the graph allows no gap, and the records do not confirm it."
         return "It is not settled. This is not a pass."
 
     def who(self) -> Iterator[str]:
@@ -101,7 +103,7 @@ class Contrast:
             yield from self._seen(gap.error)
         elif self.is_shown_among_comparable:
             yield from self._comparable_gap()
-        elif gap.low is None or gap.high is None or gap.high - gap.low >= 2:
+        elif self._is_unknown:
             yield f"The records cannot show the gap between {self._group} and {self._reference}."
         elif self.is_assumed or self._is_nil:
             risk = self._risks(gap)[0]
@@ -117,9 +119,9 @@ class Contrast:
         if pair is None:
             yield findings.reason
             return
-        if self.is_assumed:
-            yield "The graph allows no gap, so a gap of 0 is assumed and then put to the test."
-        elif self.gap.low is not None and not self._is_nil:
+        if self.is_assumed and findings.verdict == "satisfied":
+            yield "The graph allows no gap, and the records bear that out."
+        elif not (self._is_unknown or self._is_nil):
             whose = f"For all {self._people} the" if self.is_shown_among_comparable else "The"
             yield f"{whose} gap is {self._size(self.gap)}."
         if findings.verdict == "violated":
@@ -127,8 +129,11 @@ class Contrast:
         elif findings.verdict == "satisfied":
             yield from self._pass()
         elif self.is_open:
-            yield from self._doubt(pair)
+            yield from () if self._is_unknown else self._doubt(pair)
+            yield words.sentence(f"why it is open: {pair.reason}")
         else:
+            if pair.verdict == "satisfied" and not self.is_assumed:
+                yield "That is within the tolerance, but another pair of groups is in doubt."
             yield findings.reason
 
     def among_comparable(self) -> Iterator[str]:
@@ -159,7 +164,7 @@ class Contrast:
             return
         for error in set(focus.errors_shown(findings)) - {self.gap.error}:
             other = Contrast(findings, focus.gaps_of(findings, error)[self.gap.group])
-            if other.pair and other.gap.low is not None:
+            if other.pair and not other._is_unknown:
                 unjudged = ", not part of the verdict" * (error not in findings.standard.errors)
                 yield (
                     f"{other._opening()} is {other._against(other.gap)} "
@@ -211,6 +216,11 @@ class Contrast:
         """Whether there is no measured risk to quote."""
         is_unconfirmed = self.is_assumed and self.findings.verdict != "satisfied"
         return self.findings.basis == "observed" or is_unconfirmed
+
+    @property
+    def _is_unknown(self) -> bool:
+        """Whether the gap could be anything at all."""
+        return self.gap.low is None or self.gap.high is None or self.gap.high - self.gap.low >= 2
 
     @property
     def _is_nil(self) -> bool:
@@ -346,7 +356,6 @@ class Contrast:
         elif standard.ratio_tolerance and self.gap.risk != self.gap.reference_risk:
             yield f"That is {'more than chance, and ' * self.is_shown}within {difference}."
             yield f"{self._ratio(pair)}, and could be beyond {self._tolerated_ratio}."
-        yield words.sentence(f"why it is open: {pair.reason}")
 
     def _seen(self, error: Error) -> Iterator[str]:
         subject, percent = self.findings.subject, self.numbers.percent
