@@ -25,8 +25,10 @@ SPEED = {
         races.startup,
         growth.scale,
         growth.growth,
+        growth.width,
     )
 }
+STUDIES = ("study", "real")
 
 
 def hardware():
@@ -51,16 +53,16 @@ def lines_of(jobs):
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    known = f"{', '.join(SPEED)} (by default, all of these) or study"
+    known = f"{', '.join(SPEED)} (by default, all of these), study or real"
     parser.add_argument("jobs", nargs="*", metavar="JOB", help=known)
     jobs = parser.parse_args().jobs or list(SPEED)
-    if unknown := set(jobs) - {*SPEED, "study"}:
+    if unknown := set(jobs) - {*SPEED, *STUDIES}:
         parser.error(f"there is no job {min(unknown)!r}. Choose {known}.")
     start = time.perf_counter()
     print(hardware(), flush=True)
     print_tables(lines_of(job for job in jobs if job in SPEED))
-    if "study" in jobs:
-        print("", output_of("-c", "from benchmarks.study import main; main()"), sep="\n")
+    for study in (job for job in jobs if job in STUDIES):
+        print("", output_of("-c", f"from benchmarks.{study} import main; main()"), sep="\n")
     print(f"\nThe run took {(time.perf_counter() - start) / 60:.1f} minutes.")
 
 

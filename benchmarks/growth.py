@@ -49,3 +49,20 @@ def growth(folder):
             by_command[heading] = cost(run) if run else f"stopped after {MOST_SECONDS} s"
             by_python[heading] = cost(apart("tasks.by_python", task, place)) if run else "not run"
         yield from (by_command, by_python)
+
+
+def width(_):
+    jobs = {
+        "500 covariates against 50, 5,000 rows": ("tables.covariates", 50, 15),
+        "200 groups against 20, 100,000 rows": ("tables.groups", 20, 10),
+    }
+    for title, (job, few, target) in jobs.items():
+        narrow, wide = apart(job, few), apart(job, 10 * few)
+        times = wide["seconds"] / narrow["seconds"]
+        yield {
+            "Learned audit": title,
+            "Few": cost(narrow),
+            "Many": cost(wide),
+            "Times as long": f"{times:.1f}",
+            "Target": f"{target}: {'met' if times <= target else 'missed'}",
+        }

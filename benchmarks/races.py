@@ -47,7 +47,7 @@ def bootstrap(_):
 
 
 def learned(_):
-    for rows, target, within, megabytes in (100_000, 5, 0.01, None), (1_000_000, 10, 0.005, 2000):
+    for rows, target, within, megabytes in (100_000, 10, 0.01, None), (1_000_000, 10, 0.005, 2000):
         runs = apart("tables.learned", rows), apart("tables.doubleml", rows)
         job = f"Learned audit, {rows:,} rows"
         yield line(job, "chained DoubleML, one thread", *runs, target, within, megabytes)

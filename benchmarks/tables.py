@@ -107,6 +107,25 @@ def learned(rows):
     return timed(lambda: [eh.audit(table, **options).gaps[0].estimate], patience=8)
 
 
+def covariates(count):
+    import evenhand as eh
+    from benchmarks.worlds import World, normal_traits
+
+    world = World(traits=normal_traits(count))
+    table = world.table(5_000, seed=1, unfairness=1.0)
+    return timed(lambda: eh.audit(table, **world.options(table)).verdict)
+
+
+def groups(count):
+    import evenhand as eh
+
+    table, options = _curved_world(100_000)
+    # Each of the world's two groups is cut up at random.
+    part = np.random.default_rng(0).integers(0, count // 2, len(table))
+    table = table.with_columns(a=table["a"] + 2 * part)
+    return timed(lambda: eh.audit(table, **options).verdict)
+
+
 def doubleml(rows):
     from benchmarks.chained import chained_gap
 

@@ -97,14 +97,14 @@ def test_what_is_no_learner_is_refused(learner):
         audit(World(), 500, 0.5, learner=learner)
 
 
-def test_the_seed_alone_decides_the_result():
+def test_the_records_alone_decide_the_result():
     world = World()
     table = world.table(2000, 1, 0.5)
     options = world.options(table)
     first = eh.audit(table, **options)
     assert eh.audit(table.reverse(), **options).risks == first.risks
     assert eh.audit(table, **options, explain=True).risks == first.risks
-    assert eh.audit(table, **options, seed=1).risks != first.risks
+    assert eh.audit(table, **options, seed=1).risks == first.risks
 
 
 @pytest.mark.parametrize("kind", ["range", "level"])

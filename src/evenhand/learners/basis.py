@@ -1,5 +1,6 @@
 """Basis expansions. A column is cut into bins, and a basis function is a value for each bin."""
 
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,6 +28,18 @@ BINNED = "\0bins of "
 def bins_of(cases: Cases, key: str) -> Ints:
     """Each prepared case's bin of one column."""
     return cases[BINNED + key].astype(np.int64)
+
+
+def bins_under(
+    cases: Cases, keys: Iterable[str], settings: Sequence[Mapping[str, float]]
+) -> dict[str, Ints]:
+    """The bins of some columns: shape (settings, 1) where the settings hold one, else (cases,)."""
+    return {
+        key: np.array([[int(setting[key])] for setting in settings])
+        if key in settings[0]
+        else bins_of(cases, key)
+        for key in keys
+    }
 
 
 @dataclass(frozen=True)
@@ -69,7 +82,8 @@ def make_basis(column: Column, people: Floats) -> Basis:
     share = np.bincount(np.nan_to_num(column.values, nan=count - 1).astype(int), people, count)
     share = share / share.sum()
     common = np.argsort(-share, kind="stable")[: np.count_nonzero(share)]
-    levels = indicator(np.arange(count) == (common[1:] if len(common) == 2 else common)[:, None])
+    shown = common[1:] if len(common) == 2 else common[: MANY_LEVELS + 1]
+    levels = indicator(np.arange(count) == shown[:, None])
     factors = _standardized(levels[:LEVELS_IN_PRODUCTS], share)
     main = levels[: 0 if len(levels) > MANY_LEVELS else None]
     return _basis(None, main, levels[:0], factors, np.cumsum(share))

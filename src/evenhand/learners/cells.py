@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evenhand.arrays import Floats, Ints, divide, totals
+from evenhand.arrays import Bools, Floats, Ints, divide, totals
 from evenhand.table.cases import GROUP, OUTCOME, Cases
 
 Setting = Mapping[str, float]
@@ -13,9 +13,9 @@ Setting = Mapping[str, float]
 THIN_CELL = 10
 """People. The usual rule of thumb for a cell's mean and variance to be estimable."""
 MOST_IN_THIN_CELLS = 0.05
-"""The share of all people that thin cells may hold. One group may have twice that."""
+"""The share of people whose stratum may be thin in an arm that stands for them."""
 FEW_STRATA, MANY_STRATA = 8, 200
-"""With few strata a learner has nothing to pool. With many, each must hold the largest group."""
+"""With few strata a learner has nothing to pool. Among many, it must tell which are void."""
 GROUP_WORTH_LEARNING = 200
 """People. A smaller group's interval is wide whichever way it is estimated."""
 
@@ -95,27 +95,44 @@ class CellMeans:
 def well_filled(cases: Cases, keys: Sequence[str]) -> bool:
     """Whether counting these columns' cells loses next to nothing against a learner.
 
-    A small group does not decide it: its interval is wide whichever way it is estimated.
+    Every arm needs enough people in the strata of nearly all those whose risk it stands for: each
+    group in those of everyone, and its innocent and its guilty in those of that group.
     """
-    causes = [key for key in keys if key in (GROUP, OUTCOME)]
-    covariates = [key for key in keys if key not in causes]
+    covariates = [key for key in keys if key not in (GROUP, OUTCOME)]
     if len(cases) > FEW_STRATA**2 and any(_mostly_distinct(cases, key) for key in covariates):
         return False
     strata, stratum = Cells.of(cases, covariates)
     if strata.count <= FEW_STRATA:
         return True
-    if GROUP in keys and (strata.count > MANY_STRATA or cases.cluster is not None):
-        # Many rows for each person fill cells, yet leave each stratum with one group.
-        shared = np.bincount(stratum, cases[GROUP] == 0)[stratum] > 0
-        if np.average(~shared, weights=cases.people) > 2 * MOST_IN_THIN_CELLS:
-            return False
-    index = Cells.of(cases, keys)[1]
-    in_thin = cases.people * (np.bincount(index, cases.people)[index] < THIN_CELL)
-    if in_thin.sum() > MOST_IN_THIN_CELLS * cases.people.sum():
+    if strata.count * THIN_CELL * (1 - MOST_IN_THIN_CELLS) > cases.people.sum():
         return False
-    group = cases[GROUP].astype(int) if GROUP in cases.columns else np.zeros(len(cases), int)
-    people, thin = np.bincount(group, cases.people), np.bincount(group, in_thin)
-    return bool(((thin <= 2 * MOST_IN_THIN_CELLS * people) | (people < GROUP_WORTH_LEARNING)).all())
+    everyone = np.ones(len(cases), bool)
+    groups = [everyone]
+    if GROUP in keys:
+        each = (cases[GROUP] == group for group in np.unique(cases[GROUP]))
+        groups = [it for it in each if cases.people[it].sum() >= GROUP_WORTH_LEARNING] or groups
+    arms = [(group, everyone) for group in groups]
+    if OUTCOME in keys:
+        arms += [(group & (cases[OUTCOME] == y), group) for group in groups for y in (0, 1)]
+    cluster = None if cases.cluster is None else np.unique(cases.cluster, return_inverse=True)[1]
+
+    def units(among: Bools) -> Floats:
+        """The independent units in each stratum: its clusters, or else its people."""
+        if cluster is None:
+            return totals(stratum[among], cases.people[among], strata.count)
+        pairs = np.unique(cluster[among] * strata.count + stratum[among])
+        return totals(pairs % strata.count, np.ones(len(pairs)), strata.count)
+
+    def is_filled(arm: Bools, population: Bools) -> bool:
+        size = units(arm)
+        if strata.count <= MANY_STRATA:
+            # A cell that should be full and is empty shows a lack of overlap, which needs no model.
+            share = cases.people[arm].sum() / cases.people[population].sum()
+            size = np.maximum(size, share * units(population))
+        in_thin = size[stratum[population]] < THIN_CELL
+        return bool(np.average(in_thin, weights=cases.people[population]) <= MOST_IN_THIN_CELLS)
+
+    return all(is_filled(*it) for it in arms if it[0].any())
 
 
 def _mostly_distinct(cases: Cases, key: str) -> bool:

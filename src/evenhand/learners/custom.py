@@ -1,6 +1,6 @@
 """Any scikit-learn classifier or regressor in place of the default learner."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from threading import Lock
 from typing import Any
@@ -10,15 +10,21 @@ from sklearn import config_context, get_config
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
+from sklearn.model_selection import KFold
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler, TargetEncoder
 from sklearn.utils.validation import has_fit_parameter
 
-from evenhand.arrays import Floats
+from evenhand.arrays import Bools, Floats
 from evenhand.errors import OptionError
+from evenhand.learners.basis import BINNED, Basis
 from evenhand.learners.cells import Setting
 from evenhand.learners.folds import FOLD, FOLDS
+from evenhand.learners.training import Training
 from evenhand.table.cases import Cases
+
+_MOST_INDICATORS = 256
+"""For one column. More labels are target encoded, as their indicators would fill the memory."""
 
 # Batches are scored side by side, which a user's learner may not bear.
 _ONE_AT_A_TIME = Lock()
@@ -26,68 +32,74 @@ _ONE_AT_A_TIME = Lock()
 
 @dataclass(frozen=True, eq=False)
 class Custom:
-    """A user's estimator, cross-fitted on one-hot labels and standardized numbers."""
+    """A user's estimator, cross-fitted on encoded labels and standardized numbers."""
 
-    given: Sequence[str]
-    encoder: Any
-    models: tuple[Any, ...]
-    """For each fold, fitted without it; a number where the target did not vary."""
+    inputs: Sequence[str]
+    by_fold: tuple[tuple[Any, Any] | float, ...]
+    """The encoder and the model, fitted without the fold; a number if the target did not vary."""
     config: dict[str, Any]
     """scikit-learn's settings at the fit. They are local to a thread, and others predict."""
 
     def __call__(self, cases: Cases, settings: Sequence[Setting] = ({},)) -> Floats:
         predictions = np.empty((len(settings), len(cases)))
         for row, setting in zip(predictions, settings, strict=True):
-            held = {key: value for key, value in setting.items() if key in self.given}
-            features = self.encoder.transform(_raw(cases.setting(held), self.given))
-            for fold, model in enumerate(self.models):
+            held = {key: value for key, value in setting.items() if key in self.inputs}
+            raw = _raw(cases.setting(held), self.inputs)
+            for fold, fitted in enumerate(self.by_fold):
                 if (inside := cases[FOLD] == fold).any():
                     with _ONE_AT_A_TIME, config_context(**self.config):
-                        row[inside] = _predict(model, features[inside])
+                        row[inside] = _predict(fitted, raw[inside])
         return np.clip(predictions, 0, 1)
 
 
-def fit_custom(
-    learner: Any, cases: Cases, given: Sequence[str], target: Floats, weight: Floats, seed: int
-) -> Custom:
-    """Refit a clone of `learner` without each fold. `target` and `weight` have shape (cases,)."""
+def fit_custom(learner: Any, bases: Mapping[str, Basis], training: Training, seed: int) -> Custom:
+    """Refit a clone of `learner` without each fold. It reads what the default learner reads."""
     if isinstance(learner, type) or not all(
         hasattr(learner, name) for name in ("fit", "get_params")
     ):
         raise OptionError(
             f"learner is a scikit-learn estimator such as SVR(), not {learner!r:.60}."
         )
-    labelled = np.array([cases.columns[key].levels is not None for key in given])
-    encoder = make_column_transformer(
-        (OneHotEncoder(handle_unknown="ignore", sparse_output=False), labelled),
-        (
-            make_pipeline(
-                SimpleImputer(add_indicator=True, keep_empty_features=True), StandardScaler()
-            ),
-            ~labelled,
-        ),
-    ).set_output(transform="default")
+    # The table's own columns are read as they stand. Derived ones exist only as bins.
+    inputs = [key if key in training.cases.columns else BINNED + key for key in bases]
+    raw = _raw(training.cases, inputs)
+
+    def fit(rows: Bools) -> tuple[Any, Any] | float:
+        target, weight = training.target[rows], training.weight[rows]
+        if len(target) < 2 or np.ptp(target) == 0:
+            return float(target[0]) if len(target) else 0.5
+        encoder = _encoder(bases, len(target))
+        model = _fit(learner, encoder.fit_transform(raw[rows], target), target, weight, seed)
+        return model if isinstance(model, float) else (encoder, model)
+
     # With routing on, a pipeline would refuse weights that its author had not thought to request.
     config = get_config() | {"enable_metadata_routing": False}
-    features = encoder.fit_transform(_raw(cases, given))
-    outside = (cases[FOLD] != fold for fold in range(FOLDS))
     try:
         with config_context(**config):
-            models = tuple(
-                _fit(learner, features[rows], target[rows], weight[rows], seed) for rows in outside
-            )
+            by_fold = tuple(fit(training.cases[FOLD] != fold) for fold in range(FOLDS))
     except (ValueError, TypeError) as error:
         raise OptionError(f"The learner could not be fitted: {error}") from error
-    return Custom(given, encoder, models, config)
+    return Custom(inputs, by_fold, config)
 
 
-def _raw(cases: Cases, given: Sequence[str]) -> Floats:
-    return np.column_stack([cases[key] for key in given])
+def _encoder(bases: Mapping[str, Basis], rows: int) -> Any:
+    labels = np.array([basis.size if basis.edges is None else 0 for basis in bases.values()])
+    one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+    folds = KFold(min(FOLDS, rows), shuffle=True, random_state=0)
+    means = TargetEncoder(target_type="continuous", cv=folds)
+    imputer = SimpleImputer(add_indicator=True, keep_empty_features=True)
+    return make_column_transformer(
+        (one_hot, (labels > 0) & (labels <= _MOST_INDICATORS)),
+        (make_pipeline(imputer, StandardScaler()), labels == 0),
+        (make_pipeline(means, StandardScaler()), labels > _MOST_INDICATORS),
+    ).set_output(transform="default")
+
+
+def _raw(cases: Cases, keys: Sequence[str]) -> Floats:
+    return np.column_stack([cases[key] for key in keys])
 
 
 def _fit(learner: Any, features: Floats, target: Floats, weight: Floats, seed: int) -> Any:
-    if len(target) == 0 or np.ptp(target) == 0:
-        return float(target[0]) if len(target) else 0.5
     model = clone(learner)
     unseeded = (name for name, value in model.get_params().items() if value is None)
     model.set_params(**{name: seed for name in unseeded if name.endswith("random_state")})
@@ -113,11 +125,11 @@ def _fit(learner: Any, features: Floats, target: Floats, weight: Floats, seed: i
     )
 
 
-def _predict(model: Any, features: Floats) -> Any:
-    if isinstance(model, float):
-        return model
-    return (
-        model.predict_proba(features)[:, 1]
-        if hasattr(model, "predict_proba")
-        else model.predict(features)
-    )
+def _predict(fitted: tuple[Any, Any] | float, raw: Floats) -> Any:
+    if isinstance(fitted, float):
+        return fitted
+    encoder, model = fitted
+    features = encoder.transform(raw)
+    if hasattr(model, "predict_proba"):
+        return model.predict_proba(features)[:, 1]
+    return model.predict(features)

@@ -10,7 +10,9 @@ from evenhand.arrays import Floats, Ints, divide, indicator
 from evenhand.learners.basis import BINNED, Basis, make_basis
 from evenhand.learners.cells import CellMeans, Cells, Setting, well_filled
 from evenhand.learners.folds import Folds, with_columns
-from evenhand.learners.smooth import Smooth, fit_smooth
+from evenhand.learners.labels import ROLES, Derived, LabelColumns
+from evenhand.learners.stacking import Stack, fit_stack
+from evenhand.learners.training import Training
 from evenhand.table.cases import DECISION, GROUP, OUTCOME, Cases
 
 
@@ -47,33 +49,52 @@ class Preparation:
 
     folds: Folds | None
     bases: Mapping[str, Basis]
+    """Of the cases' own columns."""
+    derived: Mapping[str, Derived]
 
     def __call__(self, cases: Cases) -> Cases:
         return cases if self.folds is None else self.binned(self.folds.assign(cases))
 
     def binned(self, cases: Cases) -> Cases:
-        return with_columns(
-            cases, {BINNED + key: b.bins(cases[key]) for key, b in self.bases.items()}
-        )
+        labels = {it: it(cases) for it in {each.labelling for each in self.derived.values()}}
+        bins = {key: basis.bins(cases[key]) for key, basis in self.bases.items()}
+        bins |= {key: it.bins[labels[it.labelling]] for key, it in self.derived.items()}
+        return with_columns(cases, {BINNED + key: values for key, values in bins.items()})
+
+    def inputs(self, given: Sequence[str]) -> dict[str, Basis]:
+        """What a regression on some columns reads: those, and what is derived from them alone."""
+        return {key: self.bases[key] for key in given} | {
+            key: it.basis
+            for key, it in self.derived.items()
+            if it.labelling.key in given and it.cause in (None, *given)
+        }
 
 
 class Fitter:
     """Fits regressions on `self.cases`, which are the given cases shared out over folds.
 
     `kept` is each group's sampling fraction, where the cases are a sample. Without `counting`,
-    even well-filled cells are left to the learner.
+    even well-filled cells are left to the learner. `seed` goes to a user's learner: the default
+    one leaves nothing to chance. Predictions for `self.cases` are held out, unless counted.
     """
 
     def __init__(
         self, cases: Cases, seed: int = 0, kept: Floats | None = None, counting: bool = True
     ) -> None:
         self.seed, self.kept = seed, kept
-        self.prepare = Preparation(None, {})
+        self.prepare = Preparation(None, {}, {})
         self.counting = counting
+        self._labels = {key for key, it in cases.columns.items() if it.levels is not None}
+        self._whole_clusters = False
+        self.has_thin_labels = False
+        """If so, the fits remove the labels' confounding among these cases, but not beyond them."""
         if not self.counting or not well_filled(cases, [k for k in cases.columns if k != DECISION]):
             bases = {key: make_basis(column, cases.people) for key, column in cases.columns.items()}
-            folds, cases = Folds.draw(cases, seed)
-            self.prepare = Preparation(folds, bases)
+            labels = LabelColumns(cases)
+            self._labels |= {it.key for it in labels.found}
+            self._whole_clusters, self.has_thin_labels = labels.whole_clusters, labels.are_thin
+            folds, cases = Folds.draw(cases, labels.whole_clusters)
+            self.prepare = Preparation(folds, bases, labels.derived())
             cases = self.prepare.binned(cases)
         self.cases = cases
         self.scale = 1.0 if kept is None else 1 / kept[cases[GROUP].astype(int)]
@@ -89,6 +110,10 @@ class Fitter:
     def weight(self) -> Floats:
         """The cases' weights in the whole table."""
         return self.cases.weight * self.scale
+
+    def labels(self, given: Sequence[str]) -> tuple[str, ...]:
+        """The covariates that are declared as labels, or are whole numbers found to act as such."""
+        return tuple(key for key in given if key in self._labels and key not in ROLES)
 
     def is_counted(self, given: Sequence[str]) -> bool:
         if self.prepare.folds is None or set(given) <= {GROUP, OUTCOME}:
@@ -153,22 +178,13 @@ class Fitter:
         weight, squares = self.cases.weight * factor, self.cases.weight_squares * factor**2
         if counted or not given or not weight.any():
             return self._count(target, given, weight, squares)
-        used = weight > 0
-        cases, target, weight = (
-            self.cases if used.all() else self.cases.take(used),
-            target[used],
-            weight[used],
-        )
-        # Dividing by sum(w^2) / sum(w) makes the weights add up to the effective sample size.
-        unit = squares.sum() / weight.sum()
-        weight, relative_weight = weight / unit, squares[used] / weight / unit
+        training = Training.of(self.cases, target, weight, squares, self._whole_clusters)
+        bases = self.prepare.inputs(given)
         if learner is not None:
             from evenhand.learners.custom import fit_custom
 
-            return fit_custom(learner, cases, given, target, weight, self.seed)
-        bases = {key: self.prepare.bases[key] for key in given}
-        models = [it for it in like if isinstance(it, Smooth)]
-        return fit_smooth(bases, cases, target, weight, relative_weight, models)
+            return fit_custom(learner, bases, training, self.seed)
+        return fit_stack(bases, training, [it for it in like if isinstance(it, Stack)])
 
     def _count(
         self, target: Floats, given: Sequence[str], weight: Floats, squares: Floats

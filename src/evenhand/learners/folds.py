@@ -1,4 +1,8 @@
-"""Folds for cross-fitting: no model predicts for a person or cluster that it saw."""
+"""Who is held out together, and the folds of the learners that must be refitted to hold anyone out.
+
+The folds depend on the table alone. The same records always get the same answer, and nobody can
+try seeds until a verdict suits them.
+"""
 
 from dataclasses import dataclass, replace
 
@@ -8,39 +12,42 @@ from evenhand.arrays import Floats, Ints
 from evenhand.table.cases import Cases, Column
 
 FOLD = "\0fold"
+CASE = "\0case"
+"""The key of each fitted case's number, from 1. Cases that no model saw have 0."""
 FOLDS = 5
 """As Chernozhukov and others (2018) recommend."""
 
-# Keeps the folds apart from the draws of a table that was simulated with the same seed.
 _STREAM = 0xF01D5
 
 
 @dataclass(frozen=True)
 class Folds:
     clusters: Ints | None
+    """The sorted keys of the clusters, where they are held out whole."""
     of_cluster: Ints | None
 
     @staticmethod
-    def draw(cases: Cases, seed: int) -> tuple["Folds", Cases]:
-        """The folds, and the cases sorted by fold. A case of several people is shared out."""
-        random = np.random.default_rng([seed, _STREAM])
-        if cases.cluster is not None:
+    def draw(cases: Cases, whole_clusters: bool) -> tuple["Folds", Cases]:
+        """The folds, and the numbered cases in them. A case of several people is shared out."""
+        random = np.random.default_rng(_STREAM)
+        if whole_clusters and cases.cluster is not None:
             clusters = np.unique(cases.cluster)
             folds = Folds(clusters, random.permutation(len(clusters)) % FOLDS)
             cases = folds.assign(cases)
-            return folds, cases.take(np.argsort(cases[FOLD], kind="stable"))
-        whole = cases.whole_people
-        shares = random.multinomial(whole, np.full(FOLDS, 1 / FOLDS)).T / whole
-        fold, index = np.nonzero(shares)
-        shared_out = cases.take(index).thinned(shares[fold, index])
-        return Folds(None, None), with_columns(shared_out, {FOLD: fold})
+        else:
+            folds, whole = Folds(None, None), cases.whole_people
+            shares = random.multinomial(whole, np.full(FOLDS, 1 / FOLDS)) / whole[:, None]
+            index, fold = np.nonzero(shares)
+            cases = with_columns(cases.take(index).thinned(shares[index, fold]), {FOLD: fold})
+        return folds, with_columns(cases, {CASE: np.arange(1, len(cases) + 1)})
 
     def assign(self, cases: Cases) -> Cases:
         """Folds for further cases. Any fold serves for people whom no model saw."""
+        unseen = np.zeros(len(cases), np.int64)
         if self.clusters is None or self.of_cluster is None or cases.cluster is None:
-            return with_columns(cases, {FOLD: np.zeros(len(cases))})
+            return with_columns(cases, {FOLD: unseen, CASE: unseen})
         place = np.minimum(np.searchsorted(self.clusters, cases.cluster), len(self.clusters) - 1)
-        return with_columns(cases, {FOLD: self.of_cluster[place]})
+        return with_columns(cases, {FOLD: self.of_cluster[place], CASE: unseen})
 
 
 def with_columns(cases: Cases, columns: dict[str, Floats] | dict[str, Ints]) -> Cases:

@@ -1,77 +1,65 @@
 """Ridge-penalized logistic regression, with one penalty for each block of coefficients.
 
-    minimize  sum_i w_i [log(1 + exp(eta_i)) - t_i eta_i] / dispersion + sum_b penalty_b |b|^2 / 2
+    eta_i = x_i' b + sum over random intercepts of u[cell_i]
+    minimize  sum_i w_i [log(1 + exp(eta_i)) - t_i eta_i] / dispersion + (b' P b + penalty u'u) / 2
 
 The targets t may be fractions (quasi-likelihood). Each penalty maximizes the marginal likelihood
 (MacKay 1992), so a useless block shrinks to nothing.
 """
 
-from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from evenhand.arrays import Floats, Ints, totals
+from evenhand.arrays import Floats, Ints, divide, totals
 from evenhand.learners.logistic import logistic
-from evenhand.learners.smooth.label_effects import LabelEffects
+from evenhand.learners.smooth.intercepts import Grid, Intercepts, cell_count
+from evenhand.learners.training import Training
 
 Design = NDArray[np.float32]
 """Shape (coefficients, cases): the transposed design matrix, or some of its rows."""
 
 UNDERSMOOTHING = 5
 """The final penalties are the best ones for prediction, divided by this. A doubly robust estimate
-averages noise away but not shrinkage. The worlds "30 weak confounders" and "400 categories" of the
-simulation study need it."""
+averages noise away but not shrinkage, as the simulated world "30 weak confounders" shows."""
 
 _PENALTY_RANGE = (0.01, 1e5)
 """A prior standard deviation of a standardized coefficient from 10 down to nothing."""
+_INTERCEPT_PENALTY_RANGE = (0.25, 1e5)
+"""Of a cell's log odds, from 2."""
 _MIN_DISPERSION = 0.05
 """A fraction that is fitted almost exactly counts for at most 20 binary observations."""
 _MAX_STEPS, _MAX_HALVINGS = 20, 12
 _CONVERGED = 3
-"""A step's squared length in standard errors. One more step follows, for each fold."""
+"""A step's squared length in standard errors. What is left after it is of second order."""
+_MAX_LEVERAGE = 0.9
+"""The leverages under several random intercepts are added, and so could pass 1."""
 _JITTER = 1e-5
 """Relative, on the Hessian's diagonal: more than single precision loses, so it stays definite."""
 
 
-@dataclass
 class PenalizedLogistic:
-    """A fit that starts from an intercept and grows by blocks. Arrays have shape (cases,)."""
+    """A fit that starts from an intercept and grows by blocks and by random intercepts."""
 
-    target: Floats
-    weight: Floats
-    """Scaled so that 1 is worth one observation."""
-    relative_weight: Floats
-    """Each case's sampling weight over the usual one: its score has that much more variance."""
-    folds: list[slice]
-    cluster: Ints | None = None
-    """Numbered from 0."""
-
-    def __post_init__(self) -> None:
-        mean = (self.weight @ self.target + 0.5) / (self.weight.sum() + 1)
-        self.design: Design = np.ones((1, len(self.target)), np.float32)
+    def __init__(self, training: Training) -> None:
+        self.training = training
+        mean = (training.weight @ training.target + 0.5) / (training.weight.sum() + 1)
+        self.design: Design = np.ones((1, len(training.target)), np.float32)
         self.coefficients: Floats = np.log([mean / (1 - mean)])
         self.block: Ints = np.zeros(1, np.int64)
         """Of each coefficient."""
         self.penalties: Floats = np.array(_PENALTY_RANGE[:1])
         self.design_effects: Floats = np.ones(1)
         """Of each block, like `penalties`."""
-        self.labels: list[LabelEffects] = []
-        self._evaluate(self._logit(self.coefficients))
+        self.intercepts: dict[Intercepts, Ints] = {}
+        """Each set of random intercepts, with the cell of each case."""
+        self._evaluate(np.full(len(training.target), self.coefficients[0]))
 
-    def add_labels(self, label: Ints, count: int) -> LabelEffects:
-        """Random intercepts for `count` labels, which the next `add` fits."""
-        design_effect = 1.0
-        if self.cluster is not None:
-            unit = np.unique(self.cluster * count + label, return_inverse=True)[1]
-            design_effect = self._design_effect(self.score.astype(np.float64), unit)
-        self.labels.append(LabelEffects(label, design_effect, np.zeros(count)))
-        return self.labels[-1]
-
-    def add(self, blocks: list[Design]) -> None:
-        """Refit with more blocks, and keep each fold's Hessian and gradient at the optimum."""
+    def add_blocks(self, blocks: list[Design]) -> None:
         sizes = [len(block) for block in blocks]
         self.design = np.concatenate([self.design, *blocks])
+        self.__dict__.pop("hessian", None)
         self.coefficients = np.append(self.coefficients, np.zeros(sum(sizes)))
         numbers = np.arange(len(blocks)) + len(self.penalties)
         self.block = np.append(self.block, np.repeat(numbers, sizes))
@@ -79,11 +67,27 @@ class PenalizedLogistic:
         self.design_effects = np.append(
             self.design_effects, [self._design_effects(block).mean() for block in blocks]
         )
+
+    def add_intercepts(self, grid: Grid, cell: Ints) -> None:
+        added = Intercepts(grid, np.zeros(cell_count(grid)))
+        if (cluster := self.training.cluster) is not None:
+            unit = np.unique(cluster * len(added.effects) + cell, return_inverse=True)[1]
+            added.design_effect = self._design_effect(self.score.astype(np.float64), unit)
+        self.intercepts[added] = cell
+
+    def optimize(self, tune_penalties: bool = True) -> None:
+        """Newton's method. Several sets of random intercepts take turns (backfitting)."""
         for _ in range(_MAX_STEPS):
-            if self._newton_step() + sum(map(self._label_step, self.labels)) < _CONVERGED:
+            turns: list[Intercepts | None] = [*self.intercepts] or [None]
+            if sum(self._newton_step(it, tune_penalties) for it in turns) < _CONVERGED:
                 break
-        by_fold = zip(*map(self._derivatives, self.folds), strict=True)
-        self.hessians, self.gradients = map(np.array, by_fold)
+
+    def undersmooth(self) -> None:
+        """Refit under the eased penalties."""
+        self.penalties = np.maximum(self.penalties / UNDERSMOOTHING, _PENALTY_RANGE[0])
+        for it in self.intercepts:
+            it.penalty = max(it.penalty / UNDERSMOOTHING, _INTERCEPT_PENALTY_RANGE[0])
+        self.optimize(tune_penalties=False)
 
     def select(self, candidates: Design, critical_value: float) -> list[int]:
         """Forward selection among candidate rows by Rao's score test, without refitting.
@@ -96,14 +100,14 @@ class PenalizedLogistic:
         weighted = candidates * self.curvature
         cross = (weighted @ self.design.T).astype(np.float64)
         penalty = self.penalties[self.block]
-        projection = np.linalg.solve(self.hessians.sum(axis=0) + np.diag(penalty), cross.T).T
+        projection = np.linalg.solve(self.hessian + np.diag(penalty), cross.T).T
         hessian = weighted @ candidates.T - projection @ cross.T
         information = weighted * candidates
         ridge = 1 + _JITTER * information.sum(axis=1)
         hessian[np.diag_indices_from(hessian)] += ridge
-        inflation = information @ self.relative_weight / (information.sum(axis=1) + 1e-9)
+        inflation = information @ self.training.relative_weight / (information.sum(axis=1) + 1e-9)
         inflation = np.maximum(inflation, 1) * self._design_effects(candidates)
-        gradient = self.gradients.sum(axis=0) - penalty * self.coefficients
+        gradient = self.gradient - penalty * self.coefficients
         score = candidates @ self.score - projection @ gradient
         chosen: list[int] = []
         for _ in candidates:
@@ -118,43 +122,64 @@ class PenalizedLogistic:
             score, hessian = score - sweep * score[best], hessian - np.outer(sweep, hessian[best])
         return chosen
 
-    def without_each_fold(self) -> Floats:
-        """Coefficients without each fold k, shape (folds, coefficients), by one Newton step.
+    def held_out_shift(self) -> Floats:
+        """How each case's log odds change when its unit is left out of the fit, shape (cases,).
 
-        b_k = b + (H - H_k + P)^-1 (g - g_k - P b),    P = penalties / UNDERSMOOTHING
+            shift_i = -d_i / (1 - leverage),    d_i = x_i' (H + P)^-1 g
+            leverage = sum h_j d_j^2 / sum s_j d_j    over the unit's cases j
+
+        g is the unit's gradient, s the scores and h the curvatures. For one person this is the
+        one-step leave-one-out formula (Pregibon 1981; Rad and Maleki 2020). For a cluster it is an
+        exact line search along the same direction. The finest random intercepts are eliminated
+        exactly, and any others are taken as orthogonal to the rest.
         """
-        penalty = np.maximum(self.penalties / UNDERSMOOTHING, _PENALTY_RANGE[0])[self.block]
-        hessian = self.hessians.sum(axis=0) - self.hessians + np.diag(penalty)
-        gradient = self.gradients.sum(axis=0) - self.gradients - penalty * self.coefficients
-        return self.coefficients + np.linalg.solve(hessian, gradient[..., None])[..., 0]
+        score, curvature = self.score.astype(np.float64), self.curvature.astype(np.float64)
+        diagonals = {
+            it: totals(cell, curvature, len(it.effects)) + it.penalty
+            for it, cell in self.intercepts.items()
+        }
+        design, hessian = self.design, self.hessian + np.diag(self.penalties[self.block])
+        if diagonals:
+            finest = max(diagonals, key=lambda it: (1 - it.penalty / diagonals[it]).sum())
+            cross = self._cross_hessian(finest)
+            means = cross / diagonals[finest]
+            design = design - means.astype(np.float32).take(self.intercepts[finest], axis=1)
+            hessian = hessian - means @ cross.T
+        # H^-1 = R' R, which unlike H^-1 itself is well enough conditioned for single precision.
+        whitened = np.linalg.inv(np.linalg.cholesky(hessian)).astype(np.float32) @ design
+        if (cluster := self.training.cluster) is None:
+            variance = np.einsum("ji,ji->i", whitened, whitened).astype(np.float64)
+            for it, cell in self.intercepts.items():
+                variance += 1 / diagonals[it][cell]
+            change, leverage = (variance * it / self.training.people for it in (score, curvature))
+        else:
+            change = np.zeros(len(score))
+            for row in whitened:
+                change += row * totals(cluster, row * score)[cluster]
+            for it, cell in self.intercepts.items():
+                pair = np.unique(cluster * len(it.effects) + cell, return_inverse=True)[1]
+                change += totals(pair, score)[pair] / diagonals[it][cell]
+            sums = totals(cluster, curvature * change**2), totals(cluster, score * change)
+            leverage = divide(*sums, otherwise=0.0)[cluster]
+        return divide(-change, 1 - np.clip(leverage, 0, _MAX_LEVERAGE))
 
     def _design_effects(self, rows: Design) -> Floats:
         """The factor by which clusters inflate the variance of each row's score."""
-        if self.cluster is None:
+        if (cluster := self.training.cluster) is None:
             return np.ones(len(rows))
         factors = []
         for row in rows:
             information, score = row**2 * self.curvature, row * self.score
             # What all clusters share is a signal, and no part of the noise.
             centred = score - information * (score.sum() / (information.sum() + 1e-9))
-            factors.append(self._design_effect(centred.astype(np.float64), self.cluster))
+            factors.append(self._design_effect(centred.astype(np.float64), cluster))
         return np.array(factors)
 
     def _design_effect(self, score: Floats, unit: Ints) -> float:
         """sum over units of (sum of scores)^2, over the sum of people's squared scores; >= 1."""
-        by_unit, independent = totals(unit, score), score**2 @ (self.relative_weight / self.weight)
+        by_unit = totals(unit, score)
+        independent = score**2 @ (self.training.relative_weight / self.training.weight)
         return max(float(by_unit @ by_unit / (independent + 1e-9)), 1.0)
-
-    def _label_step(self, labels: LabelEffects) -> float:
-        length = labels.newton_step(
-            self.score.astype(np.float64), self.curvature.astype(np.float64), UNDERSMOOTHING
-        )
-        self._evaluate(self._logit(self.coefficients))
-        return length
-
-    def _logit(self, coefficients: Floats) -> Floats:
-        logit = (coefficients.astype(np.float32) @ self.design).astype(np.float64)
-        return sum((it.effects[it.label] for it in self.labels), logit)
 
     def _evaluate(self, logit: Floats) -> None:
         """Each case's score w (t - mu) / dispersion and curvature w mu (1 - mu) / dispersion.
@@ -162,53 +187,114 @@ class PenalizedLogistic:
         The dispersion is the squared error over that of binary targets with the same means, which
         is larger by t (1 - t): a fraction is less noisy than a coin toss, and so says more.
         """
+        target, weight = self.training.target, self.training.weight
         self.logit, mean = logit, logistic(logit)
-        residual, variance = self.target - mean, mean * (1 - mean)
-        binary_excess = float(self.weight @ (self.target * (1 - self.target)))
-        squared_error = float(self.weight @ residual**2)
-        dispersion = max(squared_error / (squared_error + binary_excess + 1e-12), _MIN_DISPERSION)
-        self.precision = self.weight / (dispersion if binary_excess else 1)
+        residual, variance = target - mean, mean * (1 - mean)
+        binary_excess = float(weight @ (target * (1 - target)))
+        squared_error = float(weight @ residual**2)
+        self.loss = squared_error + binary_excess + 1e-12
+        dispersion = max(squared_error / self.loss, _MIN_DISPERSION)
+        self.precision = weight / (dispersion if binary_excess else 1)
         self.score = (self.precision * residual).astype(np.float32)
         self.curvature = (self.precision * variance).astype(np.float32)
 
-    def _derivatives(self, rows: slice) -> tuple[Floats, Floats]:
-        """The log likelihood's negative Hessian X' diag(curvature) X and gradient X' score."""
-        scaled = self.design[:, rows] * np.sqrt(self.curvature[rows])
+        self.__dict__.pop("hessian", None)
+
+    @cached_property
+    def hessian(self) -> Floats:
+        """X' diag(curvature) X: of the loss without its penalty, until the fit next changes."""
+        scaled = self.design * np.sqrt(self.curvature)
         hessian = (scaled @ scaled.T).astype(np.float64)
         hessian[np.diag_indices_from(hessian)] *= 1 + _JITTER
-        return hessian, (self.design[:, rows] @ self.score[rows]).astype(np.float64)
+        return hessian
 
-    def _newton_step(self) -> float:
-        """Update the penalties, then the coefficients. Returns the step's squared length, s' H s.
+    @property
+    def gradient(self) -> Floats:
+        """X' score: of the log likelihood."""
+        return (self.design @ self.score).astype(np.float64)
 
-            optimum = (H + P)^-1 (H b + g)
-            penalty of a block = design effect * its degrees of freedom / |its optimum|^2
+    def _cross_hessian(self, intercepts: Intercepts) -> Floats:
+        """Between the coefficients and some random intercepts, shape (coefficients, cells)."""
+        cell, curvature = self.intercepts[intercepts], self.curvature.astype(np.float64)
+        return np.array(
+            [totals(cell, row * curvature, len(intercepts.effects)) for row in self.design]
+        )
 
-        The step is halved until the penalized loss does not rise.
+    def _newton_step(self, intercepts: Intercepts | None, tune_penalties: bool) -> float:
+        """A joint step in the coefficients and one set of intercepts. Returns its squared length.
+
+        The step is halved until the penalized loss does not rise, so no fit can diverge.
         """
-        hessian, gradient = self._derivatives(slice(None))
-        for _ in range(3):
-            penalty = self.penalties[self.block]
-            covariance = np.linalg.inv(hessian + np.diag(penalty))
-            optimum = covariance @ (hessian @ self.coefficients + gradient)
-            degrees_of_freedom = np.bincount(self.block, 1 - penalty * np.diagonal(covariance))
-            squared_size = np.bincount(self.block, optimum**2) + 1e-12
-            updated = self.design_effects * degrees_of_freedom / squared_size
-            self.penalties[1:] = np.clip(updated, *_PENALTY_RANGE)[1:]
+        optimum, best_effects = self._optimum(intercepts, tune_penalties)
+        step, penalty = optimum - self.coefficients, self.penalties[self.block]
+        change = (step.astype(np.float32) @ self.design).astype(np.float64)
+        effects, effects_step, effects_penalty = np.zeros(0), np.zeros(0), 0.0
+        if intercepts is not None:
+            effects, effects_penalty = intercepts.effects, intercepts.penalty
+            effects_step = best_effects - effects
+            change += effects_step[self.intercepts[intercepts]]
 
-        def loss(coefficients: Floats, logit: Floats) -> float:
+        def loss(size: float) -> float:
+            logit = self.logit + size * change
             softplus = np.maximum(logit, 0) + np.log1p(np.exp(-np.abs(logit)))
-            return float(
-                self.precision @ (softplus - self.target * logit) + penalty @ coefficients**2 / 2
-            )
+            ridge = penalty @ (self.coefficients + size * step) ** 2
+            ridge += effects_penalty * np.sum((effects + size * effects_step) ** 2)
+            return float(self.precision @ (softplus - self.training.target * logit) + ridge / 2)
 
-        step, before = optimum - self.coefficients, loss(self.coefficients, self.logit)
-        length = float(step @ hessian @ step)
-        for _ in range(_MAX_HALVINGS):
-            logit = self._logit(self.coefficients + step)
-            if loss(self.coefficients + step, logit) <= before + 0.01:
-                self.coefficients = self.coefficients + step
-                self._evaluate(logit)
+        before, length = loss(0), float(self.curvature @ change**2)
+        for size in 0.5 ** np.arange(_MAX_HALVINGS):
+            if loss(size) <= before + 0.01:
+                self.coefficients = self.coefficients + size * step
+                effects += size * effects_step
+                self._evaluate(self.logit + size * change)
                 return length
-            step /= 2
         return 0.0
+
+    def _optimum(
+        self, intercepts: Intercepts | None, tune_penalties: bool
+    ) -> tuple[Floats, Floats]:
+        """The coefficients b and effects u that minimize the quadratic approximation of the loss.
+
+            [H + P   B] [b]   [r]                b = (H + P - B D^-1 B')^-1 (r - B D^-1 q)
+            [B'      D] [u] = [q]    so that     u = D^-1 (q - B' b)
+
+        D is diagonal, so the cost is linear in the number of cells. Tuning updates the penalties
+        twice, with the degrees of freedom multiplied by the design effect.
+        """
+        cross, diagonal, q = np.zeros((len(self.block), 0)), np.zeros(0), np.zeros(0)
+        r = self.hessian @ self.coefficients + self.gradient
+        if intercepts is not None:
+            cell, effects = self.intercepts[intercepts], intercepts.effects
+            cross = self._cross_hessian(intercepts)
+            diagonal = cross[0]
+            q = diagonal * effects + self.coefficients @ cross
+            q += totals(cell, self.score.astype(np.float64), len(effects))
+            r += cross @ effects
+        for updates_left in reversed(range(3 if tune_penalties else 1)):
+            penalty = self.penalties[self.block]
+            inverse = 1 / (diagonal + (intercepts.penalty if intercepts else 0))
+            means = cross * inverse
+            covariance = np.linalg.inv(self.hessian + np.diag(penalty) - means @ cross.T)
+            b = covariance @ (r - means @ q)
+            u = inverse * (q - b @ cross)
+            if not updates_left:
+                break
+            freedom = totals(self.block, 1 - penalty * np.diagonal(covariance))
+            sizes = (totals(self.block, it**2) for it in (b, self.coefficients))
+            updated = _mackay(self.design_effects * freedom, *sizes)
+            self.penalties[1:] = np.clip(updated, *_PENALTY_RANGE)[1:]
+            if (it := intercepts) is not None:
+                freedom = diagonal @ inverse - it.penalty * np.sum(covariance * (means @ means.T))
+                updated = _mackay(it.design_effect * freedom, u @ u, it.effects @ it.effects)
+                it.penalty = float(np.clip(updated, *_INTERCEPT_PENALTY_RANGE))
+        return b, u
+
+
+def _mackay(freedom: ArrayLike, proposed: ArrayLike, current: ArrayLike) -> Floats:
+    """penalty = degrees of freedom / squared size of a block (MacKay 1992).
+
+    Where a rule is noiseless the quadratic approximation is poor, and may propose to erase a block
+    that the fit needs. So the size is at least half of the current one. The penalty then costs the
+    current fit at most 4 for each degree of freedom, and cannot push it far uphill.
+    """
+    return divide(freedom, np.maximum(proposed, np.divide(current, 4)) + 1e-12)

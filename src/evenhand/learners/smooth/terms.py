@@ -24,7 +24,7 @@ _MOST_PARENTS = 12
 _COLUMNS_IN_TRIPLES = 24
 """These three bound the cost of the search."""
 _CURVE_WORTH_TRYING = 4.0
-"""Lenient, since a curve that is not needed is then shrunk away by its own penalty."""
+"""Among few columns. Lenient, since a needless curve is shrunk away by its own penalty."""
 _CUTS_TO_A_COLUMN = 30
 """The number of independent tests that the best of a column's cut-offs is counted as."""
 _LEAST_SIDE = 0.02
@@ -37,6 +37,8 @@ def design(term: Term, bins: Mapping[str, Ints]) -> Design:
 
 
 class TermSearch:
+    """Proposes terms in the columns of `bases` for a fit that the caller keeps up to date."""
+
     def __init__(
         self, bases: Mapping[str, Basis], bins: Mapping[str, Ints], fit: PenalizedLogistic
     ) -> None:
@@ -45,26 +47,25 @@ class TermSearch:
         self.ordered = tuple(self.straight)
         self.factors: list[Term] = []
         """What products are made of."""
-        self.values: Design = np.empty((0, len(fit.target)), np.float32)
+        self.values: Design = np.empty((0, len(fit.score)), np.float32)
         self.parents: list[Term] = []
         """The factors that have proved to interact, within which a cut-off is sought."""
+        self.has_cut = False
         self.taken: set[frozenset[tuple[str, int]]] = set()
         self._add_factors(
             [((key, row[None]),) for key, basis in bases.items() for row in basis.factors]
         )
 
-    def first_terms(self) -> list[Term]:
-        return [((key, basis.main),) for key, basis in self.bases.items() if len(basis.main)]
-
     def further_terms(self) -> list[Term]:
         """Curves come before cut-offs, so that a bend is not taken for a staircase."""
-        curves = list(self._curves())
+        curves = self.curves()
         critical_value = 2 * np.log(max(len(self.factors) ** 2 / 2, 10))
         products = self._confirmed(self._products(critical_value / 2), critical_value)
         critical_value = 2 * np.log(
             _CUTS_TO_A_COLUMN * max(len(self.ordered), 1) * (len(self.parents) + 1)
         )
         cuts = [] if curves else self._confirmed(self._cuts(), critical_value + 3)
+        self.has_cut |= bool(cuts)
         steps: list[Term] = [term[-1:] for term in cuts if len(term) > 1]
         if not (curves or products or cuts):
             products = self._confirmed(*self._triples())
@@ -97,15 +98,18 @@ class TermSearch:
             bins, count = self.bins[key], self.bases[key].size
             yield totals(bins, score, count), totals(bins, information, count)
 
-    def _curves(self) -> Iterator[Term]:
-        keys = list(self.straight)
+    def curves(self) -> list[Term]:
+        """For the columns that are still straight, and should not be."""
+        keys, found = list(self.straight), list[Term]()
+        critical_value = max(_CURVE_WORTH_TRYING, 2 * np.log(len(self.bins)))
         for key, (score, information) in zip(keys, self._by_bin(keys), strict=True):
-            curves = self.bases[key].curves
-            statistics = (curves @ score) ** 2 / (curves**2 @ information + 1e-9)
-            if (np.cumsum(statistics - 2) + 2).max() > _CURVE_WORTH_TRYING:
+            if curve_statistic(self.bases[key], score, information) > critical_value:
+                curves = self.bases[key].curves
                 self.straight.remove(key)
                 # Faster waves start smaller, so that one penalty on them all favours smooth curves.
-                yield ((key, curves / np.arange(1, len(curves) + 1, dtype=np.float32)[:, None]),)
+                speed = np.arange(1, len(curves) + 1, dtype=np.float32)[:, None]
+                found.append(((key, curves / speed),))
+        return found
 
     def _products(self, least: float) -> list[Term]:
         statistics = _pair_statistics(self.values, self.fit.score, self.fit.curvature).ravel()
@@ -151,6 +155,15 @@ class TermSearch:
                 found.append((statistic, (*parent, (key, step))))
         found.sort(key=lambda item: -item[0])
         return [term for _, term in found[:_TRIED_A_ROUND]]
+
+
+def curve_statistic(basis: Basis, score: Floats, information: Floats) -> float:
+    """The order selection test of Eubank and Hart (1992): max over k of sum_(j <= k) z_j^2 - 2.
+
+    z_j is the score statistic of the j-th curve. The arguments have shape (bins,).
+    """
+    statistics = (basis.curves @ score) ** 2 / (basis.curves**2 @ information + 1e-9)
+    return float((np.cumsum(statistics - 2) + 2).max(initial=0))
 
 
 def _pair_statistics(values: Design, score: Design, curvature: Design) -> Design:

@@ -1,0 +1,116 @@
+"""A seeded study on real covariates: are the audits right, decisive, and better than their peers?
+
+python -m benchmarks.real [--draws N] [--peer-draws N] [--scale S] [WORLD ...]
+"""
+
+import argparse
+from statistics import geometric_mean
+
+import numpy as np
+import polars as pl
+from sklearn.ensemble import HistGradientBoostingClassifier
+
+import evenhand as eh
+from benchmarks.markdown import print_tables
+from benchmarks.real_worlds import HELD_OUT, WORLDS
+from benchmarks.study import seeds
+
+DIFFERENCE, RATIO = 0.05, 1.25
+"""The default tolerance."""
+CLEAR = 4
+"""A gap is clear where it is beyond the tolerance by this many times its actual error."""
+
+
+def is_within_tolerance(risks):
+    ratios = np.abs(np.diff(np.log([risks, 1 - risks])))
+    return np.abs(np.diff(risks)).max() <= DIFFERENCE and ratios.max() <= np.log(RATIO)
+
+
+def audits(name, draws, peer_draws=0, scale=1.0):
+    """A line for each table drawn. Every other one is unfair, and the first few go to the peers."""
+    world, lines = WORLDS[name], []
+    for draw, seed in enumerate(seeds("real", name, count=draws)):
+        unfair = draw % 2 == 1
+        table, truth = world.table(seed, unfair, scale), world.true_risks(unfair)
+        found, gaps = eh.audit(table, **world.options), np.diff(truth).ravel()
+        estimates = {"error": found.gaps[0].estimate, "boosting": None, "doubleml": None}
+        if draw < peer_draws:
+            estimates |= peers(table, world.options)
+        pairs = zip(found.gaps, gaps, strict=True)
+        line = {
+            "world": name,
+            "gap": gaps[0],
+            "covered": np.mean([gap.low <= true <= gap.high for gap, true in pairs]),
+            "width": found.gaps[0].high - found.gaps[0].low,
+            "verdict": found.verdict,
+            "right": "satisfied" if is_within_tolerance(truth) else "violated",
+        }
+        errors = {key: None if it is None else it - gaps[0] for key, it in estimates.items()}
+        lines.append(line | errors)
+    return pl.DataFrame(lines, schema_overrides=dict.fromkeys(estimates, pl.Float64))
+
+
+def peers(table, options):
+    """The false-positive gap by stock boosting as Evenhand's `learner`, and by chained DoubleML."""
+    from benchmarks.chained import chained_gap
+
+    boosting = eh.audit(table, **options, learner=HistGradientBoostingClassifier())
+    return {"boosting": boosting.gaps[0].estimate, "doubleml": chained_gap(table, options)}
+
+
+def root_mean_square(column):
+    return (pl.col(column) ** 2).mean().sqrt()
+
+
+def error_over(runs, peer):
+    """The geometric mean over worlds of the ratio of errors, on the tables that both estimated."""
+    both = runs.drop_nulls(["error", peer]).group_by("world")
+    ratios = both.agg(ratio=root_mean_square("error") / root_mean_square(peer))["ratio"]
+    return f"{geometric_mean(ratios):.2f}" if len(ratios) else ""
+
+
+def per_cent(runs, event):
+    return f"{100 * runs.select(event.mean()).item():.1f}" if len(runs) else ""
+
+
+def summary(title, runs):
+    runs = runs.with_columns(actual=root_mean_square("error").over("world", "gap"))
+    clear = runs.filter(pl.col("gap").abs() > DIFFERENCE + CLEAR * pl.col("actual"))
+    verdict = pl.col("verdict")
+    return {
+        "World": title,
+        "Covered": per_cent(runs, pl.col("covered")),
+        "Wrong": per_cent(runs, (verdict != pl.col("right")) & (verdict != "inconclusive")),
+        "Inconclusive": per_cent(runs, verdict == "inconclusive"),
+        "Power": per_cent(clear, verdict == "violated"),
+        "Bias": f"{100 * (runs['error'].mean() or np.nan):+.2f}",
+        "Error": f"{100 * (runs.select(root_mean_square('error')).item() or np.nan):.2f}",
+        "Width": f"{100 * runs['width'].median():.1f}",
+        "Over DoubleML": error_over(runs, "doubleml"),
+        "Over boosting": error_over(runs, "boosting"),
+    }
+
+
+def lines(names, **size):
+    every = []
+    for name in names:
+        every.append(audits(name, **size))
+        yield summary(name + " (held out)" * (name in HELD_OUT), every[-1])
+    yield summary("**All of these**", pl.concat(every))
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.real", description=__doc__)
+    parser.add_argument("worlds", nargs="*", metavar="WORLD", help="by default, all of them")
+    parser.add_argument("--draws", type=int, default=200, help="tables for each world")
+    parser.add_argument("--peer-draws", type=int, default=20, help="how many the peers get too")
+    parser.add_argument("--scale", type=float, default=1.0, help="multiplies each world's rows")
+    size = vars(parser.parse_args())
+    names = size.pop("worlds") or list(WORLDS)
+    if unknown := set(names) - set(WORLDS):
+        parser.error(f"there is no world {min(unknown)!r}. Choose from: {', '.join(WORLDS)}.")
+    print_tables(lines(names, **size))
+
+
+if __name__ == "__main__":
+    main()
