@@ -27,7 +27,7 @@ averages noise away but not shrinkage, as the simulated world "30 weak confounde
 _PENALTY_RANGE = (0.01, 1e5)
 """A prior standard deviation of a standardized coefficient from 10 down to nothing."""
 _INTERCEPT_PENALTY_RANGE = (0.25, 1e5)
-"""Of a cell's log odds, from 2."""
+"""Of a cell's log odds, from 2. The design effect multiplies both ends."""
 _MIN_DISPERSION = 0.05
 """A fraction that is fitted almost exactly counts for at most 20 binary observations."""
 _MAX_STEPS, _MAX_HALVINGS = 20, 12
@@ -73,6 +73,7 @@ class PenalizedLogistic:
         if (cluster := self.training.cluster) is not None:
             unit = np.unique(cluster * len(added.effects) + cell, return_inverse=True)[1]
             added.design_effect = self._design_effect(self.score.astype(np.float64), unit)
+            added.penalty = added.design_effect
         self.intercepts[added] = cell
 
     def optimize(self, tune_penalties: bool = True) -> None:
@@ -86,7 +87,8 @@ class PenalizedLogistic:
         """Refit under the eased penalties."""
         self.penalties = np.maximum(self.penalties / UNDERSMOOTHING, _PENALTY_RANGE[0])
         for it in self.intercepts:
-            it.penalty = max(it.penalty / UNDERSMOOTHING, _INTERCEPT_PENALTY_RANGE[0])
+            least = it.design_effect * _INTERCEPT_PENALTY_RANGE[0]
+            it.penalty = max(it.penalty / UNDERSMOOTHING, least)
         self.optimize(tune_penalties=False)
 
     def select(self, candidates: Design, critical_value: float) -> list[int]:
@@ -285,8 +287,8 @@ class PenalizedLogistic:
             self.penalties[1:] = np.clip(updated, *_PENALTY_RANGE)[1:]
             if (it := intercepts) is not None:
                 freedom = diagonal @ inverse - it.penalty * np.sum(covariance * (means @ means.T))
-                updated = _mackay(it.design_effect * freedom, u @ u, it.effects @ it.effects)
-                it.penalty = float(np.clip(updated, *_INTERCEPT_PENALTY_RANGE))
+                updated = _mackay(freedom, u @ u, it.effects @ it.effects)
+                it.penalty = it.design_effect * float(np.clip(updated, *_INTERCEPT_PENALTY_RANGE))
         return b, u
 
 
