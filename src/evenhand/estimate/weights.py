@@ -17,10 +17,11 @@ import numpy as np
 
 from evenhand.arrays import Bools, Floats, divide
 from evenhand.estimate.batch import Batch
+from evenhand.estimate.directions import Direction, find_directions
 from evenhand.estimate.estimand import Estimand, Intervention, Tilt
 from evenhand.estimate.measurement import Measurement
 from evenhand.estimate.nuisances import Nuisances
-from evenhand.estimate.positivity import Positivity
+from evenhand.estimate.positivity import Arm, Positivity, fit_positivity
 from evenhand.learners.cells import Setting
 from evenhand.learners.fitter import Probabilities
 from evenhand.table.cases import GROUP, OUTCOME
@@ -107,12 +108,37 @@ def _fit_assignment(
     size = np.maximum(treated @ (fitter.cases.people * fitter.scale), 0)[:, None]
     if model.counted and (earlier is None or earlier.positivity is None):
         return replace(bare, arm_size=size, threshold=0 * size)
-    at_risk = np.maximum(earlier.treated(batch), 0) if earlier else np.ones((1, len(batch.cases)))
-    positivity = Positivity.fit(
-        fitter, last.history, bare.propensity(batch), at_risk, np.maximum(treated, 0)
-    )
-    threshold = nuisances.mean(treated)[:, None] / weight_cap(size)
+    cap = weight_cap(size)
+    positivity = fit_positivity(fitter, last.history, _arms(nuisances, bare, cap))
+    threshold = nuisances.mean(treated)[:, None] / cap
     return replace(bare, arm_size=size, threshold=threshold, positivity=positivity)
+
+
+def _arms(nuisances: Nuisances, assignment: Assignment, cap: Floats) -> list[Arm]:
+    batch, earlier, history = (
+        nuisances.training,
+        assignment.earlier,
+        assignment.intervention.history,
+    )
+    at_risk = np.maximum(earlier.treated(batch), 0) if earlier else _ONE
+    propensity, at_risk, treated = np.broadcast_arrays(
+        assignment.propensity(batch), at_risk, np.maximum(assignment.treated(batch), 0)
+    )
+
+    def directions(rows: slice) -> list[Direction]:
+        own, expected = treated[rows].sum(axis=0), (at_risk[rows] * propensity[rows]).sum(axis=0)
+        return find_directions(nuisances.fitter, history, own, expected)
+
+    # The arms of a model with two levels have the same residuals but for their sign.
+    key, arms = (assignment.model, *assignment.setting.values()), []
+    for row in range(len(treated)):
+        if assignment.intervention.key == OUTCOME:
+            found = nuisances.cached(key, directions, slice(None))
+        else:
+            own = min(row, len(assignment.model.levels) - 1)
+            found = nuisances.cached((*key, "level", own), directions, slice(own, own + 1))
+        arms.append(Arm(propensity[row], at_risk[row], treated[row], cap.item(row), found))
+    return arms
 
 
 @dataclass(frozen=True)
