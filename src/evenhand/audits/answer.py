@@ -1,7 +1,8 @@
 """One graph's answer on one table: the risks, and a verdict that nothing passes by assumption."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from evenhand.inference import findings as f
 from evenhand.inference.contrasts import Risks
 from evenhand.inference.tabulate import gap_rows
 from evenhand.inference.verdict import Judgement, PairVerdict, judge
-from evenhand.schema.audit import Gap, Rival, Standard
+from evenhand.schema.audit import Gap, Rival, Standard, Turn
 from evenhand.table import DECISION
 
 
@@ -29,6 +30,8 @@ class Answer:
     complete_rows: Rival | None = None
     readings: tuple[Risks, ...] = ()
     """The risks under other treatments of blank covariates, which the intervals must cover too."""
+    turns: tuple[Turn, ...] = ()
+    """The gaps under those treatments, where they cost the verdict."""
 
     def gaps(self, seen: Risks | None = None) -> tuple[Gap, ...]:
         return gap_rows(
@@ -53,25 +56,24 @@ def answer(
 ) -> Answer:
     """`alongside` has, for each outcome, further scores to sum with those of the risk."""
     found = _answer(study, plan, target, standard, alongside)
-    shares = study.dataset.tally.blank_shares
+    dataset = study.dataset
     columns = {*found.solution.identification.columns, *found.tested.identification.columns}
-    blank = [name for name in shares if name in columns and shares[name] > 0]
+    undeclared = columns.difference(dataset.blank_as_level)
+    blank = [name for name, it in dataset.tally.blank_shares.items() if it and name in undeclared]
     if not blank:
         return found
-    complete = study.of_complete_rows(blank)
-    if complete is None:
+    complete, weighted = (study.of_complete_rows(blank, it) for it in (False, True))
+    if complete is None or weighted is None:
         return replace(found, judgement=found.judgement.doubting(f.Doubt("no complete row")))
-    again = _answer(complete, plan, target, standard)
-    judgement = _reconciled(found.judgement, again)
-    # Blanks that follow the decision bias both readings so far, and in the same direction.
-    balanced = _answer(study.balanced_for_blanks(blank), plan, target, standard)
+    lost = [_answer(it, plan, target, standard) for it in (complete, weighted)]
+    judgement = _reconciled(found.judgement, lost)
+    conflict = judgement.verdict != found.judgement.verdict
     return replace(
         found,
-        judgement=judgement.doubting(
-            f.Doubt("blanks follow the decision"), _leaning(balanced.tested, standard).agrees_on
-        ),
-        complete_rows=again.as_rival("rows without a blank covariate"),
-        readings=(again.solution.risks, balanced.solution.risks),
+        judgement=judgement,
+        complete_rows=lost[0].as_rival("rows without a blank covariate"),
+        readings=tuple(it.solution.risks for it in lost),
+        turns=tuple(_turns(found, lost, blank)) if conflict else (),
     )
 
 
@@ -103,14 +105,44 @@ def _leaning(solution: Solution, standard: Standard) -> Judgement:
     return judge(replace(risks, by_pair=risks.by_pair.with_more_people(1e12)), standard)
 
 
-def _reconciled(judgement: Judgement, complete: Answer) -> Judgement:
-    """Blanks leave some confounding, so a verdict stands only if the complete rows bear it out.
+def _reconciled(as_level: Judgement, lost: Sequence[Answer]) -> Judgement:
+    """The data cannot tell why a covariate is blank, so a verdict must hold under each reading.
 
-    A pass needs their pass. A violation needs at least their estimate outside the tolerance.
+    As a level, a blank is exact if the system saw it. If the value was lost later, the complete
+    rows are right where the loss followed the covariates, and the weighted ones where it followed
+    the decision. Each must agree in its estimate, and a pass needs the complete rows' pass too.
     """
-    leaning = _leaning(complete.tested, judgement.standard)
+    complete, weighted = (_leaning(it.tested, as_level.standard) for it in lost)
 
     def upheld(pair: PairVerdict) -> bool:
-        return (complete.judgement if pair.verdict == "satisfied" else leaning).agrees_on(pair)
+        return (lost[0].judgement if pair.verdict == "satisfied" else complete).agrees_on(pair)
 
-    return judgement.doubting(f.Doubt("complete rows"), upheld)
+    judgement = as_level.doubting(f.Doubt("complete rows"), upheld)
+    judgement = judgement.doubting(f.Doubt("blanks follow the decision"), weighted.agrees_on)
+    others = [it.judgement for it in lost]
+
+    def is_shown(pair: PairVerdict) -> bool:
+        same = (other.on(pair.group, pair.other, pair.error) for other in others)
+        return pair.shown and all(it.shown and it.group == pair.group for it in same)
+
+    pairs = tuple(replace(pair, shown=is_shown(pair)) for pair in judgement.pairs)
+    return replace(judgement, pairs=pairs)
+
+
+def _turns(as_level: Answer, lost: Sequence[Answer], columns: Sequence[str]) -> Iterator[Turn]:
+    """The gap as a level, and the one furthest from it if the values were lost."""
+    errors = as_level.judgement.standard.errors
+    lines = zip(*(replace(it, readings=()).gaps() for it in (as_level, *lost)), strict=True)
+
+    def distance(one: Gap, other: Gap) -> float:
+        return abs((one.estimate or 0) - (other.estimate or 0))
+
+    own, *others = max(
+        (gaps for gaps in lines if gaps[0].error in errors),
+        key=lambda gaps: max(distance(gaps[0], other) for other in gaps),
+    )
+    place = max((0, 1), key=lambda place: distance(own, others[place]))
+    readings = [("level", as_level, own), ("lost", lost[place], others[place])]
+    for (reading, found, gap), column in product(readings, columns):
+        verdict = found.judgement.verdict
+        yield Turn("blanks", column, verdict, gap.estimate, gap.group, gap.error, reading)

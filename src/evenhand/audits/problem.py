@@ -42,6 +42,13 @@ class Problem:
         outcome = None if spec.outcome is None else parse_condition(spec.outcome, known)
         question = Question(spec.group_name, outcome.name if outcome else None, decision.name)
         check_roles(nodes, question, covariates)
+        adjustable = {*covariates, *known[len(table.columns) :]} - {
+            *nodes,
+            *question.causes,
+            decision.name,
+        }
+        for name in set(spec.blank_as_level) - adjustable:
+            raise OptionError(f"`blank_as_level` names {name!r}, which is not a covariate.")
         recorded = outcome if outcome and outcome.name in table.columns else None
         recorded = recorded and resolved(table, recorded, *amounts)
         layout = Layout(spec.group, decision, recorded, (), *amounts, spec.cluster, spec.groups)
@@ -103,6 +110,7 @@ class Problem:
         more = tuple(name for name in self._verifiers() if name not in names)
         if dataset.tally.blank_outcome and more:
             dataset = load(self.table, replace(self.layout, covariates=names + more), seed)
+        dataset = replace(dataset, blank_as_level=self.spec.blank_as_level)
         return Study(dataset, self.question, self.spec.learner, seed)
 
     def _verifiers(self) -> Iterable[str]:

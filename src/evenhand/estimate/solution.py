@@ -26,7 +26,7 @@ from evenhand.inference.findings import Finding
 from evenhand.inference.influence import InfluenceSums
 from evenhand.progress import track
 from evenhand.schema.audit import Identification
-from evenhand.table.cases import OUTCOME
+from evenhand.table.cases import GROUP, OUTCOME
 from evenhand.table.groups import MAX_GROUPS
 
 
@@ -36,14 +36,18 @@ class Target:
 
     comparisons: Comparisons
     population: Literal["everyone", "comparable"] | int = "everyone"
-    """A number stands for the members of that group."""
+    """Everyone in the compared groups, comparable people, or the members of one group."""
     response: Response = ADVERSE
 
     def populations(self, study: Study, adjustment: Adjustment) -> list[Population]:
         """One for all the groups, or one for each pair of them."""
-        if self.population == "everyone":
-            return [EVERYONE]
         covariates = study.keys(adjustment.stages[0].covariates if adjustment.stages else ())
+        if self.population == "everyone":
+            # People in none of the compared groups may be like nobody in them.
+            has_others = len(study.dataset.cases.columns[GROUP].levels or ()) > study.groups
+            if not (has_others and covariates):
+                return [EVERYONE]
+            return [members(study.nuisances, covariates, range(study.groups))]
         if self.population != "comparable":
             return [members(study.nuisances, covariates, [self.population])]
         pairs = self.comparisons.pairs if study.groups > 2 else np.array([[0, 1]])
@@ -108,6 +112,8 @@ def solve(
             "`population` needs a risk that is found by adjustment, and this one is not. Leave "
             "that option out to see why."
         )
+    comparisons = replace(target.comparisons, mirrored=not plan.facts.diagnostic_path)
+    target = replace(target, comparisons=comparisons)
     if obstacle or isinstance(route, Hedge):
         return _bounded(study, plan, target, level, obstacle)
     columns = tuple(node for node in plan.covariates if node in route.variables)
@@ -159,10 +165,16 @@ def _adjusted(
             fit_aipw(study.nuisances, Estimand(interventions, y, target.response, population))
             for y in (0, 1)
         )
-        sums = tuple(study.sums(it, *more) for it, more in zip(estimators, alongside, strict=True))
+        sums = tuple(_sums(study, *each) for each in zip(estimators, alongside, strict=True))
         rows = study.groups if population.arms is None else len(population.arms)
         fits.append(Fit(estimators, sums, rows))
     return tuple(fits)
+
+
+def _sums(study: Study, estimator: Aipw, more: Sequence[Scorer]) -> Callable[[], InfluenceSums]:
+    """Scores are summed once, though a forecast's serve both outcomes, and rivals share many."""
+    key = (estimator.weights, estimator.regressions, estimator.estimand.response, *more)
+    return study.nuisances.cached(key, study.sums, estimator, *more)
 
 
 def _by_formula(study: Study, formula: Formula) -> tuple[Estimate, Estimate]:

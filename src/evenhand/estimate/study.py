@@ -1,12 +1,11 @@
 """One table under one question: its nuisances, and the sums of scores over all of its rows."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from evenhand.arrays import divide, indicator, one_thread
+from evenhand.arrays import divide, indicator, one_thread, totals
 from evenhand.estimate.batch import Batch, Scorer, Totals, total
 from evenhand.estimate.estimand import Intervention
 from evenhand.estimate.nuisances import Learners, Nuisances
@@ -83,35 +82,42 @@ class Study:
         def measure(cases: Cases) -> Totals:
             return total(measurement.for_scoring(Batch(prepare(cases))), scorers, groups)
 
-        totals = total(measurement.for_scoring(self.nuisances.training), scorers, groups)
+        summed = total(measurement.for_scoring(self.nuisances.training), scorers, groups)
         if self.dataset.sample:
             # The scan meets the sample's rows again, and scores them by models that saw them.
             with one_thread():
-                totals += self.dataset.sample.scan(measure) + -measure(self.dataset.cases)
-        return totals
+                summed += self.dataset.sample.scan(measure) + -measure(self.dataset.cases)
+        return summed
 
     @cached_property
     def of_sample(self) -> "Study":
         """A large table's sample as a weighted table of its own, for work that needs no more."""
         return self.on(self.dataset.held()) if self.dataset.sample else self
 
-    def of_complete_rows(self, columns: Sequence[str]) -> "Study | None":
-        """The same study without the rows in which one of `columns` is blank."""
-        dataset = self.dataset.changed(lambda cases: cases.take(cases.complete(columns)))
-        return self.on(dataset) if len(dataset.cases) else None
+    def of_complete_rows(self, columns: Sequence[str], weighted: bool = False) -> "Study | None":
+        """The same study without the rows in which one of `columns` is blank, if any are left.
 
-    def balanced_for_blanks(self, columns: Sequence[str]) -> "Study":
-        """Weighted so that the complete rows stand for all of their group, outcome and decision."""
-        dataset = self.dataset.held()
-        cases = dataset.cases
-        roles = [key for key in (GROUP, OUTCOME, DECISION) if key in cases.columns]
-        cell = Cells.of(cases, roles)[1]
-        complete = cases.complete(columns)
-        whole, kept = (
-            np.bincount(cell, weight) for weight in (cases.weight, cases.weight * complete)
+        `weighted` makes those left stand for everyone of their group, outcome and decision.
+        """
+        key = ("complete rows", weighted, *columns)
+        return self.nuisances.cached(key, self._of_complete_rows, tuple(columns), weighted)
+
+    def _of_complete_rows(self, columns: tuple[str, ...], weighted: bool) -> "Study | None":
+        held = self.dataset.held().cases
+        cells, cell = Cells.of(
+            held, [it for it in (GROUP, OUTCOME, DECISION) if it in held.columns]
         )
-        factor = divide(whole, kept, otherwise=1.0)[cell]
-        return self.on(replace(dataset, cases=cases.reweighted(factor).take(complete)))
+        whole, kept = (
+            totals(cell, held.weight * it, cells.count + 1) for it in (1, held.complete(columns))
+        )
+        factor = divide(whole, kept, otherwise=1.0)
+
+        def complete(cases: Cases) -> Cases:
+            cases = cases.take(cases.complete(columns))
+            return cases.reweighted(factor[cells.find(cases, [{}])[0]]) if weighted else cases
+
+        dataset = self.dataset.changed(complete)
+        return self.on(dataset) if len(dataset.cases) else None
 
     def on(self, dataset: Dataset) -> "Study":
         """The same question and learners, on other cases."""

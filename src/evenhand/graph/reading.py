@@ -20,7 +20,23 @@ _GML = re.compile(r"(\s*+(#|Creator |Version ).*+)*+\s*+graph\s*+\[\s*+\w++\s*+[
 
 
 def read_graph(source: object) -> Graph:
-    """Read a path, a networkx graph, or text: arrows, dagitty's `dag { }`, DOT or GML."""
+    """Read a causal graph.
+
+    Parameters
+    ----------
+    source : str, path, Graph or networkx graph
+        As text or in a file: arrows such as "a -> b; b <-> c", dagitty's `dag { }`, DOT or GML.
+
+    Returns
+    -------
+    Graph
+
+    Examples
+    --------
+    >>> import evenhand as eh
+    >>> eh.read_graph("race -> witness -> convicted").arrows
+    (('race', 'witness'), ('witness', 'convicted'))
+    """
     if isinstance(source, Graph):
         return source
     if isinstance(source, nx.Graph):

@@ -21,6 +21,8 @@ class Comparisons:
     reference: int = 0
     all_pairs: bool = True
     """Otherwise each group is compared with the reference only."""
+    mirrored: bool = False
+    """Whether one error's risk is the complement of the other's, so that both are one test."""
 
     @cached_property
     def others(self) -> list[int]:

@@ -9,13 +9,14 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from statistics import NormalDist
 from typing import TypeVar
 
 import numpy as np
 
-from evenhand.arrays import Bools, Floats
+from evenhand.arrays import Bools, Floats, divide
 from evenhand.inference import findings as f
-from evenhand.inference.contrasts import Risks, difference_limits
+from evenhand.inference.contrasts import DIFFERENCE, Risks, difference_limits
 from evenhand.inference.estimate import Estimate
 from evenhand.inference.findings import Finding
 from evenhand.schema.audit import ERRORS, Error, Pair, Standard, Verdict
@@ -26,7 +27,10 @@ NEGLIGIBLE_RISK = 0.001
 """A convention: the ratio of two risks that are both surely below this is not judged."""
 NOTABLE_LACK_OF_OVERLAP = 0.005
 """A tenth of the default tolerance."""
-_GROWTH = np.array([1.5, 2, 3, 5, 10, 20, 50, 100, 1000])
+POWER = 0.8
+"""The customary probability of a pass, for which the number of people needed is given."""
+FEWEST_EVENTS = 20
+"""With fewer, the risk itself is not known within a factor of two, and nor is that number."""
 _ROUNDING = 1e-9
 _INSIDE = f.Inside()
 
@@ -123,8 +127,12 @@ def deciding_pair(
 
 def joint_level(risks: Risks, standard: Standard, family: float = 1) -> float:
     """Bonferroni's level for all the pairs and errors judged, in each of `family` estimands."""
-    tests = len(risks.comparisons.pairs) * len(standard.errors) * family
-    return 1 - (1 - standard.level) / tests
+    return 1 - (1 - standard.level) / (_tests(risks, standard) * family)
+
+
+def _tests(risks: Risks, standard: Standard) -> int:
+    comparisons = risks.comparisons
+    return len(comparisons.pairs) * (1 if comparisons.mirrored else len(standard.errors))
 
 
 def judge(
@@ -168,7 +176,7 @@ def _pair_verdicts(
     shown = (wide[0] > _ROUNDING) | (wide[1] < -_ROUNDING)
     lows, highs = np.where(violated, wide, plain).tolist()
     middle, width = (by_pair.lower + by_pair.upper).tolist(), by_pair.upper - by_pair.lower
-    growth = cache(lambda: _growth_to_settle(by_pair, standard, level))
+    prospects = cache(lambda: _prospects(risks, standard, level))
     verdict: Verdict
     for e, error in enumerate(ERRORS):
         for p, pair in enumerate(risks.comparisons.pairs.tolist()):
@@ -181,18 +189,41 @@ def _pair_verdicts(
                 verdict, reason = "satisfied", _INSIDE
             else:
                 vague = a if width[e, p, a] >= width[e, p, b] else b
-                size = by_pair.effective_size[e, p, vague]
-                facts = groups[pair[vague]], width[e, p, vague], size, growth()[e, p]
-                verdict, reason = "inconclusive", _obstacle(*facts, identified)
+                size, (decidable, growth) = by_pair.effective_size[e, p, vague], prospects()
+                facts = groups[pair[vague]], width[e, p, vague], size, decidable[e, p]
+                verdict, reason = "inconclusive", _obstacle(*facts, growth[e, p], identified)
             names = groups[pair[a]], groups[pair[b]]
             yield PairVerdict(*names, error, verdict, reason, low, high, bool(shown[e, p]))
 
 
-def _growth_to_settle(by_pair: Estimate, standard: Standard, level: float) -> Floats:
-    """By what factor the sample would have to grow to settle each pair, if the estimates stood."""
-    grown = by_pair.with_more_people(_GROWTH[:, None, None])
-    settled = surely_outside(grown, standard, level) | surely_inside(grown, standard)
-    return np.where(settled.any(axis=0), _GROWTH[settled.argmax(axis=0)], np.inf)
+def _prospects(risks: Risks, standard: Standard, level: float) -> tuple[Bools, Floats]:
+    """For each pair: whether enough people could settle it, and how many times as many could.
+
+    How many would settle a gap turns on its true distance from the tolerance, which an open
+    verdict does not know within a factor of two. So the number is that for a pass if the two risks
+    are equal, which needs no estimate of the gap (Schuirmann 1987):
+
+        ((z_level + z_power) standard error / (tolerance - width of the identified set))^2
+
+    The power is that of all the pairs together. The number is NaN where the data speak against
+    equal risks or cannot tell it, and at most 1 wherever the people at hand would have been enough.
+    """
+    by_pair = risks.by_pair
+    certain = by_pair.with_more_people(1e12)
+    decidable = surely_outside(certain, standard, level) | surely_inside(certain, standard)
+    size, error = by_pair.effective_size, by_pair.standard_error(DIFFERENCE)
+    middle = (by_pair.lower + by_pair.upper) / 2
+    common = divide((middle * size.clip(0, 1e18)).sum(axis=-1), size.clip(0, 1e18).sum(axis=-1))
+    rarer = np.minimum(common, 1 - common)
+    allowed = np.minimum(standard.tolerance, rarer * math.log(standard.ratio_tolerance or 1e300))
+    room = allowed - (by_pair.upper - by_pair.lower).sum(axis=-1) / 2
+    quantile = NormalDist().inv_cdf
+    z = quantile((1 + standard.level) / 2) + quantile(1 - (1 - POWER) / 2 / _tests(risks, standard))
+    growth = divide(z * error, np.maximum(room, 0), np.inf) ** 2
+    growth = np.maximum(growth, divide(LEAST_EFFECTIVE_SIZE, size.min(axis=-1), np.inf))
+    could_be_equal = np.abs(middle @ DIFFERENCE) < error
+    known = (rarer * size.sum(axis=-1) >= FEWEST_EVENTS) & (room > allowed / 2)
+    return decidable, np.where((growth <= 1) | (could_be_equal & known), growth, np.nan)
 
 
 def _violation(least_difference: float, least_ratio: float, standard: Standard) -> Finding:
@@ -202,12 +233,16 @@ def _violation(least_difference: float, least_ratio: float, standard: Standard) 
     return f.RatioExceeded("risk" if least_ratio > bar else "complement", bar)
 
 
-def _obstacle(group: str, width: float, size: float, growth: float, identified: bool) -> Finding:
+def _obstacle(
+    group: str, width: float, size: float, decidable: bool, growth: float, identified: bool
+) -> Finding:
     """Why a pair is open, given the group with the wider identified set."""
-    if not identified and math.isinf(growth):
+    if not (identified or decidable):
         return f.NotIdentified()
     if size == 0:
         return f.NobodyAtRisk(group)
-    if math.isfinite(growth):
-        return f.TooFewPeople(float(growth))
-    return f.NoOverlap(group, float(width)) if width > NOTABLE_LACK_OF_OVERLAP else f.NearTheEdge()
+    if not decidable and width > NOTABLE_LACK_OF_OVERLAP:
+        return f.NoOverlap(group, float(width))
+    if growth <= 1:
+        return f.NearTheEdge()
+    return f.TooFewPeople(max(float(f"{growth:.1g}"), 1.5) if math.isfinite(growth) else None)

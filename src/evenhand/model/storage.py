@@ -15,7 +15,22 @@ from evenhand.model.model import Model
 
 
 def load_model(path: PathLike) -> Model:
-    """Open a model file: YAML, BIF, XDSL, NET or XMLBIF. It may be gzipped."""
+    """Open a model file.
+
+    Parameters
+    ----------
+    path : str or path
+        YAML, BIF, XDSL, NET or XMLBIF, as its name says. It may be gzipped.
+
+    Returns
+    -------
+    Model
+
+    Examples
+    --------
+    >>> import evenhand as eh
+    >>> eh.load_model("court.yaml").query("convicted", do=["race", "guilty"])  # doctest: +SKIP
+    """
     suffix = _suffix(path)
     if suffix in YAML_SUFFIXES:
         from evenhand.model.formats.yaml_file import MAX_YAML_CHARACTERS, read_yaml

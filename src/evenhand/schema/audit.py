@@ -193,6 +193,8 @@ class Turn:
     """The gap under that reading, for the `group` and `error` that lead it."""
     group: str | None = None
     error: Error | None = None
+    reading: Literal["level", "lost"] | None = None
+    """For `blanks`: whether the system saw them, or the values were lost later."""
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,6 @@ _HEAD = """\
 # An Evenhand audit. Run it with: evenhand audit --spec FILE
 # The source is found from this file's folder. An empty value means the default.
 """
-_UNSET = ("", "~", "null")
 
 
 def save_spec(spec: AuditSpec, path: PathLike) -> None:
@@ -68,7 +67,7 @@ def load_spec(path: PathLike, source: object, overrides: Mapping[str, object]) -
     version = saved.pop("format", "") if isinstance(saved, dict) else ""
     is_number = isinstance(version, str) and version.isdecimal() and len(version) < 9
     check_format({"format": int(version) if is_number else None}, FORMAT, path, refusal)
-    options = {name: value for name, value in saved.items() if value not in _UNSET}
+    options = {name: value for name, value in saved.items() if value != ""}
     folder = Path(path).parent
     if (own := options.pop("source", None)) is not None and source is None:
         source = folder / Path(str(own)).expanduser()

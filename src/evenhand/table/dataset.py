@@ -25,7 +25,7 @@ class Layout:
     weights: str | None = None
     cluster: str | None = None
     groups: tuple[str, ...] | None = None
-    """Compare only these. The others stay in the population."""
+    """Compare only these. The others stay among the cases, since a formula may sum over them."""
 
     @property
     def conditions(self) -> dict[str, Condition]:
@@ -99,6 +99,8 @@ class Dataset:
     """How each column was read."""
     group_value_labels: tuple[Mapping[str, str], ...] = ()
     """For each of the group's columns, the label of each code."""
+    blank_as_level: tuple[str, ...] = ()
+    """The covariates whose blanks the system saw too."""
 
     def group_named(self, label: object) -> str:
         """The compared group that a user means by a label or by its code."""

@@ -1,0 +1,88 @@
+"""Who lacks positivity, described by one column at a time.
+
+This only describes those whom `weights.py` has trimmed, whether counted or learned. A value of a
+column describes them if over half of the people with that value are trimmed.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from evenhand.arrays import Bools, Floats, divide, totals
+from evenhand.estimate.aipw import Aipw
+from evenhand.estimate.nuisances import Nuisances
+from evenhand.estimate.positivity import runs
+from evenhand.table.cases import GROUP, OUTCOME, Cases
+
+LEAST_SHARE = 0.005
+"""A tenth of the default tolerance. Less is not worth a reader's attention."""
+_MOST_COLUMNS = 3
+
+
+@dataclass(frozen=True)
+class Unsupported:
+    """Some of the people who have no counterpart in the arm of one row of an estimator."""
+
+    row: int
+    share: float
+    """Of the population."""
+    column: str | None = None
+    """None for those whom no one column describes."""
+    labels: tuple[str | None, ...] = ()
+    """Commonest first. None is a blank."""
+    ranges: tuple[tuple[float | None, float | None], ...] = ()
+    """Of a number, with both ends included. None is an open end."""
+
+
+def describe_unsupported(nuisances: Nuisances, estimator: Aipw, rows: int) -> Iterator[Unsupported]:
+    """Intervention by intervention, for each of the estimator's `rows`."""
+    batch, interventions = nuisances.training, estimator.estimand.interventions
+    steps = estimator.weights(batch)
+    weight = divide(nuisances.fitter.weight, (nuisances.fitter.weight * steps[0].weight).sum(), 0.0)
+    for intervention, step in zip(interventions, steps[1:], strict=True):
+        columns = [key for key in intervention.history if key not in (GROUP, OUTCOME)]
+        trimmed, retained = (
+            np.broadcast_to(it, (rows, len(weight))) for it in (step.trimmed, step.retained)
+        )
+        for row in np.flatnonzero(trimmed @ weight > LEAST_SHARE).tolist():
+            amounts = trimmed[row] * weight, retained[row] * weight
+            yield from _by_column(batch.cases, columns, row, *amounts)
+
+
+def _by_column(
+    cases: Cases, columns: list[str], row: int, trimmed: Floats, retained: Floats
+) -> Iterator[Unsupported]:
+    """Greedily: the column that describes the most, then the same for those who are left."""
+    for _ in range(min(len(columns), _MOST_COLUMNS)):
+        found: Mapping[Unsupported, Bools] = dict(
+            _described(cases, column, row, trimmed, retained) for column in columns
+        )
+        best = max(found, key=lambda it: it.share)
+        if best.share <= LEAST_SHARE:
+            break
+        yield best
+        trimmed, retained = trimmed * ~found[best], retained * ~found[best]
+    if (rest := float(trimmed.sum())) > LEAST_SHARE:
+        yield Unsupported(row, rest)
+
+
+def _described(
+    cases: Cases, column: str, row: int, trimmed: Floats, retained: Floats
+) -> tuple[Unsupported, Bools]:
+    """With the cases that the description covers."""
+    values, index = np.unique(cases[column], return_inverse=True)
+    lacking, levels = totals(index, trimmed), cases.columns[column].levels
+    excess, blank = lacking - totals(index, retained), np.isnan(values)
+    chosen = (excess > 0) & (blank | (levels is not None))
+    labels = tuple(
+        None if blank[place] or levels is None else levels[int(values[place])]
+        for place in np.flatnonzero(chosen)[np.argsort(-lacking[chosen], kind="stable")]
+    )
+    ranges, count = [], int((~blank).sum())
+    for start, stop in sorted(runs(excess[:count], LEAST_SHARE / 2)) if levels is None else ():
+        chosen[start:stop] = True
+        low, high = float(values[start]), float(values[stop - 1])
+        ranges.append((low if start else None, high if stop < count else None))
+    share = float(lacking[chosen].sum())
+    return Unsupported(row, share, column, labels, tuple(ranges)), chosen[index]
