@@ -10,6 +10,7 @@ from evenhand.audits.analysis import Analysis, assemble
 from evenhand.audits.answer import answer
 from evenhand.audits.disclosure import Disclosure
 from evenhand.audits.hidden_causes import hidden_causes
+from evenhand.audits.overlap import among_comparable, lacking
 from evenhand.audits.principles import classification_parity, rule_on_paths
 from evenhand.audits.problem import Problem
 from evenhand.audits.readings import Reader
@@ -69,6 +70,7 @@ def _causal(problem: Problem, plan: Plan) -> tuple[Analysis, Disclosure]:
     total_effect = study.sums(effects.total_effect) if effects else None
     alongside = [[partial(effects.scores, y)] if effects else [] for y in (0, 1)]
 
+    comparable = among_comparable(study, plan, target, standard)
     found = answer(study, plan, target, standard, alongside)
     disclosure = _disclosure(problem, study, heads(), plan)
     reader = Reader(problem, study, target, disclosure, found)
@@ -91,7 +93,9 @@ def _causal(problem: Problem, plan: Plan) -> tuple[Analysis, Disclosure]:
         blank_shares={name: it for name, it in study.dataset.tally.blank_shares.items() if it},
         complete_rows=found.complete_rows,
         rivals=rivals,
-        turns_on=turns,
+        comparable=comparable(),
+        lacking=lacking(study, found),
+        turns_on=(*turns, *found.turns),
         evidence=() if spec.roles else evidence_rows(plan.graph, plan.question),
         sensitivity=hidden_causes(reader, found),
     )
