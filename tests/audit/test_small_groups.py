@@ -160,6 +160,7 @@ def test_a_ratio_does_not_give_away_the_rate_that_it_is_measured_against():
     found = audit(FAIR | {"best": (2000, 100, 0, 1)}, evidence="diagnostic")
     assert line(found, "best").favourable_rate is None
     assert {(it.impact_ratio, it.p_value) for it in found.observed} == {(None, None)}
+    assert not any(it.most_favoured for it in found.observed)
 
 
 def test_the_scores_of_a_few_people_are_not_given_as_a_range():

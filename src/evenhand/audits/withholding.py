@@ -167,6 +167,7 @@ def _ordinary_table(lines: Sequence[Observed], disclosure: Disclosure) -> Iterat
         names = [*errors, *_AGAINST_YARDSTICK * (line.attribute in no_yardstick)]
         if disclosure.hides(key):
             names += ["adverse_rate", "favourable_rate", *_AGAINST_YARDSTICK]
+            line = replace(line, most_favoured=False)
         if errors or disclosure.hides(key):
             names += _PREDICTIVE
         for name, rate in zip(_PREDICTIVE, (line.adverse_rate, line.favourable_rate), strict=True):
