@@ -101,7 +101,7 @@ def test_a_pass_shows_the_raw_rates_and_what_it_turns_on_beside_the_verdict():
         ),
     )
     phrases = (
-        "only on one reading",
+        "but only with area excused",
         "55.0% for black, against 5.0% for white",
         "not met for black",
         "If area were not excused, the verdict would be violated, with a gap of +50.0 points",
@@ -110,6 +110,12 @@ def test_a_pass_shows_the_raw_rates_and_what_it_turns_on_beside_the_verdict():
     says(findings, *phrases, "Do not rely on this pass")
     box = part(findings, 'class="finding', "</div>")
     assert all(phrase in box for phrase in phrases)
+
+
+def test_confounders_that_matter_only_together_are_named_together():
+    findings = audited(0.3, 0.3, size=1e5, confounders=("a", "b"))
+    turn = Turn("confounder", "a & b", "violated", None)
+    says(replace(findings, turns_on=(turn,)), "If a and b were not excused", "excusing a and b,")
 
 
 def test_a_pass_names_the_group_whose_raw_rate_stands_out():
@@ -206,7 +212,7 @@ def test_a_violation_of_a_ratio_alone_says_of_what(risks, ground, phrase):
 
 
 def test_the_ordinary_table_has_the_laws_tests_and_withholds_a_small_group():
-    best = {"impact_ratio": Share(1, 1, 1), "four_fifths": "met"}
+    best = {"impact_ratio": Share(1, 1, 1), "four_fifths": "met", "most_favoured": True}
     short = {"impact_ratio": Share(0.7996, 0.7, 0.9), "four_fifths": "not met", "p_value": 0.0123}
     few = Observed("race", "few", 2, *[None] * 7, withheld=True)
     lines = line("white", 0.2, **best), line("black", 0.36, **short), few

@@ -18,11 +18,19 @@ def labelled(labels, question):
     return in_full(made_up(risks, question=question), labels[0])
 
 
+def forecast_with_tests():
+    """The widest tables: an adjusted rate beside both error rates, and the four-fifths flag."""
+    findings = in_full(made_up(TWO))
+    lines = tuple(replace(line, four_fifths="not met", p_value=0.01) for line in findings.observed)
+    return replace(findings, subject=replace(findings.subject, forecast=True), observed=lines)
+
+
 PAGES = {
     "full": lambda: in_full(made_up(TWO)),
     "exact": lambda: made_up({"a": 0.1, "b": 0.1000003}, "exact"),
     "bounded": lambda: in_full(made_up(TWO, "bounded")),
     "observed": lambda: made_up(TWO, "observed"),
+    "forecast": forecast_with_tests,
     "nobody": lambda: made_up(TWO, size=[500, 0]),
     "thirty groups": lambda: many(30),
     "large graph": lambda: replace(made_up(TWO), graph=large_graph()),
@@ -71,6 +79,8 @@ def test_a_phone_shows_it_with_no_error_request_or_overflow(name, page, tmp_path
     assert page.evaluate("getComputedStyle(document.body).margin") == "0px"
     hidden = "all => all.map(table => table.scrollWidth - table.clientWidth)"
     assert max(page.eval_on_selector_all(".table", hidden)) == 0
+    widths = "all => all.map(cell => cell.getBoundingClientRect().width)"
+    assert min(page.eval_on_selector_all("td", widths)) >= 36
     sizes, overhangs = zip(*page.evaluate(FIGURE_TEXT), strict=True)
     assert min(sizes) >= 8
     assert max(overhangs) <= 1

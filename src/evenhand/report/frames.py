@@ -18,7 +18,7 @@ _TYPES: dict[str, Any] = {
     **dict.fromkeys([*_TEXT.split(), "principle", "cause_of", "first", "second"], pl.String),
     **dict.fromkeys(["assumption", "column", "values", "four_fifths", "ground"], pl.String),
     **dict.fromkeys(["role", "condition", "side"], pl.String),
-    **dict.fromkeys(["admitted", "rejected", "shown", "withheld"], pl.Boolean),
+    **dict.fromkeys(["admitted", "rejected", "shown", "withheld", "most_favoured"], pl.Boolean),
     **dict.fromkeys(["unmediated_path", "given"], pl.List(pl.String)),
 }
 _GAP = "group reference error estimate low high observed"
@@ -64,7 +64,7 @@ def _observed(findings: Findings) -> pl.DataFrame:
     def ends(share: Share | None) -> Row:
         return (share.estimate, share.low, share.high) if share else (None, None, None)
 
-    rates, tests = field_names(Observed)[3:10], "p_value four_fifths withheld"
+    rates, tests = field_names(Observed)[3:10], "p_value four_fifths withheld most_favoured"
     shares = " ".join(f"{rate} {rate}_low {rate}_high" for rate in rates)
     return _frame(
         f"attribute group people {shares} {tests}",

@@ -168,7 +168,7 @@ def impact_ratio(line: Observed, numbers: Numbers) -> Cell:
     if (ratio := line.impact_ratio) is None:
         return Cell(WITHHELD if line.withheld else UNKNOWN)
     span = f"{decimal(ratio.low)} to {decimal(ratio.high)}" * (ratio.low < ratio.high)
-    detail = "most favoured" if ratio.low == ratio.high == 1 else span
+    detail = "most favoured" if line.most_favoured else span
     # A ratio that is just short must not read 0.800 beside "not met".
     short = ratio.estimate < _FOUR_FIFTHS
     places = next((n for n in range(3, 9) if short == (round(ratio.estimate, n) < _FOUR_FIFTHS)), 3)

@@ -19,7 +19,7 @@ _USUAL_WIDTH = 80
 _INDENT = 12
 _REMARKS = (
     "Comparable", "Errors", "Others", "Raw rates", "Counted", "Carried by", "Turns on",
-    "Rests on", "Caution", "Next", "Basis", "Assumes", "Follows", "Criteria",
+    "Rests on", "Caution", "Next", "Basis", "Assumes", "Criteria",
 )  # fmt: skip
 
 Lines = Callable[[int], list[str]]
@@ -124,7 +124,6 @@ def _offers(findings: Findings, finding: Finding, added: list[Section]) -> Itera
     yield _remark("Criteria", _rulings(findings) * (findings.identification.method == "model"))
     yield _remark("Rests on", finding.rests_on)
     yield _remark("Assumes", findings.assumptions)
-    yield _remark("Follows", findings.facts)
 
 
 def _remark(label: str, sentences: Sequence[str]) -> _Offer:

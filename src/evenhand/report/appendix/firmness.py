@@ -99,7 +99,8 @@ def _hidden_causes(findings: Findings) -> Iterator[Item]:
         [name, Numbers().points(abs(shifts[name]), "-")]
         for name in sorted(shifts, key=lambda name: -abs(shifts[name]))
     ]
-    title = "For comparison: how far the gap would move if a measured column had been missed"
+    whose = next((f" of {it.group}" for it in findings.sensitivity if it.shifts and it.group), "")
+    title = f"For comparison: how far the gap{whose} would move if a column had been missed"
     yield Table(["Column", "Points"], rows, title, numeric=(1,)) if rows else None
 
 

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 from evenhand.report import focus, words
 from evenhand.report.finding.contrast import Contrast
+from evenhand.report.finding.grounds import excuses_that_matter
 from evenhand.report.text import series
+from evenhand.schema.audit import Findings
 
 
 def next_steps(lead: Contrast) -> Iterator[str]:
@@ -16,12 +18,8 @@ def next_steps(lead: Contrast) -> Iterator[str]:
         yield _look_into(lead)
         yield "Look for a rule with a smaller gap (evenhand repair), and take legal advice."
     elif findings.verdict == "satisfied":
-        doubted = [turn.column for turn in findings.turns_on if turn.assumption == "confounder"]
-        if columns := series(filter(None, doubted), 4):
-            yield (
-                f"Do not rely on this pass until you can justify excusing {columns}, which may "
-                f"stand in for {words.attribute(subject)}."
-            )
+        if excusing := _excusing(findings):
+            yield f"Do not rely on this pass until you can justify {excusing}."
         elif findings.turns_on:
             yield "Do not rely on this pass until you have ruled out the other reading."
         else:
@@ -31,6 +29,14 @@ def next_steps(lead: Contrast) -> Iterator[str]:
         if lead.is_shown or lead.is_shown_among_comparable:
             yield f"Treat the gap as real. {_look_into(lead)}"
         yield _to_settle(lead)
+        if excusing := _excusing(findings):
+            yield f"Ask whether you can justify {excusing}."
+
+
+def _excusing(findings: Findings) -> str:
+    columns = series(excuses_that_matter(findings), 4)
+    attribute = words.attribute(findings.subject)
+    return columns and f"excusing {columns}, which may stand in for {attribute}"
 
 
 def _look_into(lead: Contrast) -> str:
@@ -61,6 +67,8 @@ def _to_settle(lead: Contrast) -> str:
         return "To settle it, audit more records, such as those of a longer period."
     if ground == "no overlap" and focus.roles(findings).excused:
         return f"For a verdict on comparable {people} alone, audit with --population comparable."
+    if ground == "withheld":
+        return "Merge the smallest groups, or leave them out with --groups."
     if ground == "near the edge":
         return "More records are unlikely to settle it: decide whether a gap of this size matters."
     return "Resolve the doubt that is named above, and run the audit again."

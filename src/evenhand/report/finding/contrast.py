@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from evenhand.report import focus, words
+from evenhand.report.finding.grounds import excuses_that_matter
 from evenhand.report.numbers import Numbers, decimal, is_nothing
 from evenhand.report.tables import shown_though_open
 from evenhand.report.text import series
@@ -84,6 +85,8 @@ class Contrast:
             tolerant = words.tolerates_a_gap(findings.standard)
             return "There is a gap" + ", beyond the tolerance" * tolerant + "."
         if findings.verdict == "satisfied":
+            if excuses := excuses_that_matter(findings):
+                return f"Within the tolerance, but only with {series(excuses, 3)} excused."
             if findings.turns_on:
                 return "Within the tolerance, but only on one reading of the records."
             if words.tolerates_a_gap(findings.standard):

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import groupby
 
+from evenhand.condition import JOINER
 from evenhand.report import focus, words
 from evenhand.report.numbers import Numbers, is_nothing
 from evenhand.report.text import series
@@ -69,10 +70,26 @@ def turns(findings: Findings) -> Iterator[str]:
         yield findings.rivals.statement
 
 
+def _columns(findings: Findings, turn: Turn) -> list[str]:
+    """One column, or the several that change the verdict only together."""
+    if turn.column in findings.subject.confounders:
+        return [turn.column]
+    return turn.column.split(JOINER) if turn.column else []
+
+
+def excuses_that_matter(findings: Findings) -> list[str]:
+    """The confounders without which the verdict would be worse."""
+    turns = (turn for turn in findings.turns_on if turn.assumption == "confounder")
+    worse = (
+        turn for turn in turns if focus.URGENCY[turn.verdict] < focus.URGENCY[findings.verdict]
+    )
+    return list(dict.fromkeys(name for turn in worse for name in _columns(findings, turn)))
+
+
 def turn_in_words(findings: Findings, alike: Sequence[Turn]) -> str:
     subject = findings.subject
     widest = max(alike, key=lambda turn: abs(turn.estimate or 0))
-    columns = series((turn.column for turn in alike if turn.column), 4, "or")
+    columns = series((series(_columns(findings, turn), 4) for turn in alike), 4, "or")
     outcome, system = subject.nodes.outcome or "the outcome", words.system(subject)
     if widest.assumption == "evidence" and widest.column == "diagnostic":
         reading = f"If {system} in fact reads signs that {outcome} causes (diagnostic evidence)"
@@ -107,8 +124,15 @@ def rests_on(findings: Findings) -> Iterator[str]:
     elif not subject.randomized:
         account = "roles given to the columns are" if findings.from_roles else "causal graph is"
         yield f"This holds if the {account} right, which records alone cannot prove."
-    weighed = [each for each in findings.sensitivity if each.strength is not None]
-    if weighed:
+    lead = focus.leading_gap(findings)
+    weighed = [
+        each
+        for each in findings.sensitivity
+        if each.strength is not None
+        and (each.group, each.error) in [(None, None), (lead.group, lead.error)]
+    ]
+    # That a pass would withstand a hidden cause is false comfort if a known column would undo it.
+    if weighed and not (findings.verdict == "satisfied" and findings.turns_on):
         yield min(weighed, key=lambda each: each.strength or 0).statement
 
 
