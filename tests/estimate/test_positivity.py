@@ -97,3 +97,11 @@ def test_the_best_run_is_the_best_of_all_slices(seed):
     covered = [place for run in found for place in range(*run)]
     assert len(covered) == len(set(covered))
     assert all(scores[slice(*run)].sum() >= 1 for run in found)
+
+
+def test_held_out_propensities_of_like_people_do_not_sort_them_into_a_void():
+    random = np.random.default_rng(0)
+    columns = {"age": random.integers(18, 70, 5000), "year": random.integers(0, 6, 5000)}
+    found = audit(columns, columns["age"] < 0, share=expit((columns["age"] - 70) / 30))
+    assert found.identification.estimator == "learned"
+    assert unsupported(found) == 0

@@ -9,12 +9,11 @@ violates positivity if the arm holds under a quarter of the people expected ther
 
 D is the arm's indicator and p the out-of-fold propensity. Where p is right, the sum drifts down and
 reaches t with probability about exp(-t) from each start (Karlin and Altschul 1990). p~ is p, raised
-so that an empty run also counts once a single person in it would exceed the weight cap. Along the
-fitted propensity this is close to isotonic calibration, followed by trimming.
+so that an empty run also counts once a single person in it would exceed the weight cap.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -115,9 +114,10 @@ class _Scan:
     def regions(self, covariates: Sequence[str]) -> Iterator[Region]:
         for key in covariates:
             basis, bins = self.fitter.prepare.bases[key], bins_of(self.fitter.cases, key)[self.rows]
-            ordered = 0 if basis.edges is None else basis.size - 1
-            lacking = self._lacking(bins, basis.size, ordered, self.critical)
-            if not ordered and self._labels_are_thin(key):
+            # Each label is a run of its own.
+            search = np.greater_equal if basis.edges is None else _all_runs
+            lacking = self._lacking(bins, basis.size, search, self.critical)
+            if basis.edges is None and self._labels_are_thin(key):
                 lacking = totals(bins, self.treated, basis.size) == 0
             if lacking.any():
                 yield Region(self.place, key, None, lacking)
@@ -138,25 +138,20 @@ class _Scan:
     def _along(self, index: Direction | None, values: Floats, critical: float) -> Iterator[Region]:
         order = np.argsort(values)
         edges = np.unique(values[order[:: -(-len(order) // _BINS)]])
-        bins = np.empty(len(order), np.int64)
+        bins, count = np.empty(len(order), np.int64), len(edges) + 1
         bins[order] = np.searchsorted(edges, values[order])
-        if (lacking := self._lacking(bins, len(edges) + 1, len(edges) + 1, critical)).any():
+        search = _lowest_run if index is None else _all_runs
+        if (lacking := self._lacking(bins, count, search, critical)).any():
             yield Region(self.place, index, edges, lacking)
 
-    def _lacking(self, bins: Ints, count: int, ordered: int, critical: float) -> Bools:
-        """The first `ordered` bins form runs. Any other, a label or the blanks, is a run alone."""
+    def _lacking(
+        self, bins: Ints, count: int, search: Callable[[Floats, float], Bools], critical: float
+    ) -> Bools:
         scores = totals(bins, self.score, count)
-
-        def found(least: float) -> Bools:
-            lacking = scores >= least
-            for start, stop in runs(scores[:ordered], least):
-                lacking[start:stop] = True
-            return lacking
-
-        lacking = found(critical)
+        lacking = search(scores, critical)
         if lacking.any() and self.fitter.cases.cluster is not None:
-            near = bins * _COARSE_BINS // count if ordered else bins
-            return found(critical * self._design_effect(near))
+            near = bins if search is np.greater_equal else bins * _COARSE_BINS // count
+            return search(scores, critical * self._design_effect(near))
         return lacking
 
     def _design_effect(self, near: Ints) -> float:
@@ -172,6 +167,25 @@ class _Scan:
         together = (totals(unit, residual * cases.weight[self.rows]) ** 2).sum()
         alone = residual**2 @ cases.weight_squares[self.rows]
         return max(float(divide(together, alone, otherwise=1.0)), 1.0)
+
+
+def _all_runs(scores: Floats, least: float) -> Bools:
+    """The last bin holds the blanks, if any, and is a run of its own."""
+    lacking = scores >= least
+    for start, stop in runs(scores[:-1], least):
+        lacking[start:stop] = True
+    return lacking
+
+
+def _lowest_run(scores: Floats, least: float) -> Bools:
+    """Along the propensity, only the run that starts at its low end, as in isotonic calibration.
+
+    A prediction that leaves a person out is lower if that person is in the arm. So among people
+    who are alike, its order puts the arm's members first, and the rest would look like a run.
+    """
+    cumulative = np.cumsum(scores)
+    best = int(cumulative.argmax())
+    return np.asarray((np.arange(len(scores)) <= best) & (cumulative[best] >= least))
 
 
 def runs(scores: Floats, least: float) -> Iterator[tuple[int, int]]:

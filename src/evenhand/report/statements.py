@@ -66,8 +66,10 @@ def on_pair(reason: Finding) -> tuple[Ground, str]:
             what = "the chances of a right decision"
             return "complement ratio", f"the ratio of {what} is surely above {bar:g}"
         case f.TooFewPeople(factor=factor):
-            more = f"; about {factor:g} times as many would settle it" if factor else ""
-            return "few people", f"too few people{more}"
+            if factor is None:
+                return "few people", "too few people to tell"
+            more = f"about {factor:,g} times as many would show it"
+            return "few people", f"too few people; if the two are in truth equal, {more}"
         case f.NoOverlap(group=group, share=share):
             return "no overlap", (
                 f"no overlap, since for {share:.1%} of the population the data hold "
@@ -77,10 +79,7 @@ def on_pair(reason: Finding) -> tuple[Ground, str]:
             said = f"not estimable, since the data hold nobody in {group} who could suffer it"
             return "nobody at risk", said
         case f.NearTheEdge():
-            return "near the edge", (
-                "the gap lies so near the edge of the tolerance that no sample is likely to "
-                "settle it"
-            )
+            return "near the edge", "the gap lies too near the tolerance to tell on which side"
         case f.NotIdentified():
             return "not identified", "not identified, and its bounds allow both a gap and none"
         case f.TooFewToShow(least=least):
