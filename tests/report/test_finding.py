@@ -118,6 +118,12 @@ def test_confounders_that_matter_only_together_are_named_together():
     says(replace(findings, turns_on=(turn,)), "If a and b were not excused", "excusing a and b,")
 
 
+def test_the_two_readings_of_blanks_are_told_apart():
+    turns = tuple(Turn("blanks", "age", "violated", None, reading=it) for it in ("level", "lost"))
+    findings = replace(audited(0.3, 0.35), turns_on=turns)
+    says(findings, "saw the blanks in age", "saw values that are now blank in age")
+
+
 def test_a_pass_names_the_group_whose_raw_rate_stands_out():
     findings = made_up({"white": 0.3, "black": 0.31, "asian": 0.3}, size=1e5)
     lines = line("white", 0.05), line("black", 0.06), line("asian", 0.55)
@@ -181,6 +187,7 @@ def test_a_gap_that_is_sure_only_among_comparable_people_leads():
         "17.0% if their race is black, against 10.0%",
         "+7.0 points (95% interval 6.0 to 8.0), beyond the tolerance",
         "For all people the gap is +5.0",
+        "black 17.0% 10.0% +7.0",
         "12.0% of the people have no counterpart in black: those whose area is Downtown",
         "--population comparable",
     )

@@ -91,6 +91,28 @@ def leading_gap(findings: Findings) -> Gap:
     return _ranked_gaps(findings)[0]
 
 
+def is_assumed(findings: Findings) -> bool:
+    """Whether the gaps are 0 because the graph allows no other."""
+    is_table = findings.identification.method != "model"
+    return is_table and all(gap.low == gap.high == 0 for gap in findings.gaps)
+
+
+def is_open(findings: Findings, gap: Gap) -> bool:
+    """Whether the records leave this gap open, rather than some doubt about the whole audit."""
+    pair = against_reference(findings, gap.error).get(gap.group)
+    is_doubted = is_assumed(findings) or any(
+        it.ground in (None, "doubted") for it in findings.pairs
+    )
+    return bool(pair and pair.verdict == findings.verdict == "inconclusive") and not is_doubted
+
+
+def comparable_leads(findings: Findings) -> bool:
+    """Whether the leading gap is sure among comparable people alone, so that theirs comes first."""
+    gap = leading_gap(findings)
+    alike = counterpart(gap, findings.comparable)
+    return bool(alike and alike.shown and not gap.shown) and is_open(findings, gap)
+
+
 def groups_that_matter(findings: Findings, most: int | None = None) -> list[str]:
     """The reference, then the other groups with the violations first."""
     groups = (gap.group for gap in _ranked_gaps(findings))

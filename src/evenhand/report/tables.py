@@ -40,8 +40,7 @@ def risks(
         return _seen_rates(findings, error, groups)
     numbers, subject = Numbers.of(findings), findings.subject
     risk_of, gap_of = focus.risks_of(findings, error), focus.gaps_of(findings, error)
-    pair_of, forecast = focus.against_reference(findings, error), focus.is_forecast(findings)
-    name = "Adjusted" if forecast else "Risk"
+    pair_of, name = focus.against_reference(findings, error), _risk_head(findings)
     interval = f"{words.level(findings.standard)} interval" * numbers.intervals
     gaps = [gap_of.get(group) for group in groups]
     columns: list[Column] = []
@@ -117,9 +116,32 @@ def raw_rates(findings: Findings, groups: Sequence[str]) -> Table | None:
     return by_group(findings, groups, columns, title)
 
 
+def comparable(findings: Findings, error: Error, groups: Sequence[str]) -> Table | None:
+    """The gaps among comparable people, each with the two risks of its own population."""
+    numbers, people = Numbers.of(findings), words.people(findings.subject)
+    gap_of = {gap.group: gap for gap in findings.comparable if gap.error == error}
+    groups = [group for group in groups if group in gap_of]
+    gaps = [gap_of[group] for group in groups]
+    interval = f"{words.level(findings.standard)} interval"
+    columns: list[Column] = [
+        (_risk_head(findings), [numbers.percent(gap.risk) for gap in gaps]),
+        ("Reference", [numbers.percent(gap.reference_risk) for gap in gaps]),
+        (Cell("Gap", interval), [numbers.gap_cell(it.estimate, it.low, it.high) for it in gaps]),
+        ("Verdict", [Cell(gap.verdict or "", shown_though_open(gap)) for gap in gaps]),
+    ]
+    title = f"The {words.risk_name(findings, error)} among comparable {people}"
+    return replace(by_group(findings, groups, columns, title), numeric=(1, 2, 3)) if gaps else None
+
+
+def _risk_head(findings: Findings) -> str:
+    return "Adjusted" if focus.is_forecast(findings) else "Risk"
+
+
 def leading(findings: Findings, groups: Sequence[str], seen_errors: bool = True) -> Table | None:
     """The table that goes with the finding."""
     error = focus.leading_gap(findings).error
+    if focus.comparable_leads(findings):
+        return comparable(findings, error, groups)
     found = risks(findings, error, groups, brief=True, seen_errors=seen_errors)
     return found or raw_rates(findings, groups)
 

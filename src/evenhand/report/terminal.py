@@ -9,7 +9,7 @@ from evenhand.report.finding import NO_RULING, Finding
 from evenhand.report.providers import sections
 from evenhand.report.section import Section
 from evenhand.report.text import screen_width, series, text_table, wrap
-from evenhand.schema.audit import Findings
+from evenhand.schema.audit import ERRORS, Findings
 
 MOST_LINES = 29
 """With the line that says where the report was written, a command prints 30."""
@@ -146,7 +146,7 @@ def _leading(findings: Findings, groups: Sequence[str], width: int) -> list[str]
 
 def _fits_seen_errors(findings: Findings, width: int) -> bool:
     """Whether a forecast's table can hold its seen error rates without breaking up its rows."""
-    if findings.basis == "observed" or not focus.is_forecast(findings):
+    if focus.errors_shown(findings) == ERRORS or focus.comparable_leads(findings):
         return False
     table = tables.leading(findings, focus.groups_that_matter(findings, MOST_GROUPS))
     return bool(table and len(text_table(replace(table, title=""), width)) <= len(table.rows) + 1)

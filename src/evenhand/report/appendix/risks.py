@@ -77,25 +77,17 @@ def _meaning(findings: Findings) -> Iterator[str]:
 def _comparable(findings: Findings) -> Iterator[Item]:
     if not findings.comparable or findings.subject.population == "comparable":
         return
-    numbers, people = Numbers.of(findings), words.people(findings.subject)
+    people = words.people(findings.subject)
     yield Heading(f"Among comparable {people}")
     yield (
         f"Some kinds of {people} are found almost only in one group, and the records say little "
         "of how they would fare in another. These gaps give most weight to the kinds who are "
         "common in both groups. They are surer, but do not speak for everyone."
     )
-    for error in focus.errors_shown(findings):
-        gap_of = {gap.group: gap for gap in findings.comparable if gap.error == error}
-        groups = [group for group in focus.groups_that_matter(findings) if group in gap_of]
-        gaps = [gap_of[group] for group in groups]
-        columns: list[tables.Column] = [
-            ("In this group", [numbers.percent(gap.risk) for gap in gaps]),
-            ("In the reference", [numbers.percent(gap.reference_risk) for gap in gaps]),
-            ("Gap in points", [numbers.gap_cell(gap.estimate, gap.low, gap.high) for gap in gaps]),
-            ("Verdict", [Cell(gap.verdict or "", tables.shown_though_open(gap)) for gap in gaps]),
-        ]
-        title = f"The {words.risk_name(findings, error)} among comparable {people}"
-        yield tables.by_group(findings, groups, columns, title) if gaps else None
+    groups = focus.groups_that_matter(findings)
+    yield from (
+        tables.comparable(findings, error, groups) for error in focus.errors_shown(findings)
+    )
 
 
 def gaps(findings: Findings) -> Section | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from evenhand.report import focus, words
+from evenhand.report import words
 from evenhand.report.finding.contrast import Contrast
 from evenhand.report.finding.grounds import excuses_that_matter
 from evenhand.report.text import series
@@ -63,10 +63,12 @@ def _to_settle(lead: Contrast) -> str:
         return f"Add the arrow {nodes.group} -> {nodes.decision} to the graph, and audit again."
     if findings.basis == "simulated":
         return "To settle it, simulate more people."
+    if lead.comparable and lead.comparable.verdict != "inconclusive" and lead.is_open:
+        return f"For a verdict on comparable {people} alone, audit with --population comparable."
     if ground in ("few people", "nobody at risk"):
         return "To settle it, audit more records, such as those of a longer period."
-    if ground == "no overlap" and focus.roles(findings).excused:
-        return f"For a verdict on comparable {people} alone, audit with --population comparable."
+    if ground == "no overlap":
+        return f"To settle it, find records of the kinds of {people} who have no counterpart."
     if ground == "withheld":
         return "Merge the smallest groups, or leave them out with --groups."
     if ground == "near the edge":

@@ -40,32 +40,24 @@ class Contrast:
         """The same gap among comparable people, unless it is already theirs."""
         found = focus.counterpart(self.gap, self.findings.comparable)
         is_other = self.findings.subject.population != "comparable"
-        return found if found and found.estimate is not None and is_other else None
+        return found if found and found.low is not None and is_other else None
 
-    @property
+    @cached_property
     def is_assumed(self) -> bool:
-        """Whether the gaps are 0 because the graph allows no other."""
-        is_table = self.findings.identification.method != "model"
-        return is_table and all(gap.low == gap.high == 0 for gap in self.findings.gaps)
+        return focus.is_assumed(self.findings)
 
-    @property
+    @cached_property
     def is_open(self) -> bool:
-        """Whether the records leave this pair open, rather than some doubt about the audit."""
-        findings, pair = self.findings, self.pair
-        is_doubted = self.is_assumed or any(it.ground in (None, "doubted") for it in findings.pairs)
-        return bool(pair and pair.verdict == findings.verdict == "inconclusive") and not is_doubted
+        return focus.is_open(self.findings, self.gap)
 
     @property
     def is_shown(self) -> bool:
         """Whether the gap is sure, though its size against the tolerance is not."""
         return self.is_open and bool(self.gap.shown)
 
-    @property
+    @cached_property
     def is_shown_among_comparable(self) -> bool:
-        """Whether only the gap among comparable people is sure, so that it leads."""
-        return (
-            self.is_open and not self.gap.shown and bool(self.comparable and self.comparable.shown)
-        )
+        return focus.comparable_leads(self.findings)
 
     @property
     def is_worth_explaining(self) -> bool:
@@ -283,10 +275,7 @@ class Contrast:
             yield f"{self._opening(comparable=True)} is {self._against(gap)}."
             yield f"That is a gap of {size}, {ruling}."
         else:
-            yield (
-                f"Among comparable {self._people} alone, the gap of {self._group} against "
-                f"{self._reference} is {size}, {ruling}."
-            )
+            yield f"Among comparable {self._people} alone, the gap is {size}, {ruling}."
 
     def _violation(self, pair: Pair) -> Iterator[str]:
         standard = self.findings.standard

@@ -61,8 +61,8 @@ def what_counts(findings: Findings) -> Iterator[str]:
 def turns(findings: Findings) -> Iterator[str]:
     """One sentence for each kind of assumption and each verdict that it would lead to."""
 
-    def kind(turn: Turn) -> tuple[int, str]:
-        return focus.URGENCY[turn.verdict], turn.assumption
+    def kind(turn: Turn) -> tuple[int, str, str]:
+        return focus.URGENCY[turn.verdict], turn.assumption, turn.reading or ""
 
     for _, alike in groupby(sorted(findings.turns_on, key=kind), kind):
         yield turn_in_words(findings, list(alike))
@@ -101,12 +101,17 @@ def turn_in_words(findings: Findings, alike: Sequence[Turn]) -> str:
         reading = f"If {columns} were not excused"
     elif widest.assumption == "arrow":
         reading = f"If the graph is wrong about {columns}"
+    elif widest.reading == "level":
+        reading = f"If {system} saw the blanks in {columns}"
+    elif widest.reading == "lost":
+        reading = f"If {system} saw values that are now blank in {columns}"
     else:
         reading = f"Without the rows in which {columns or 'a column'} is blank"
     said = f"{reading}, the verdict would be {widest.verdict}"
-    if widest.estimate is None:
-        return f"{said}."
     lead = focus.leading_gap(findings)
+    is_aside = widest.group not in (None, lead.group) and widest.verdict != "violated"
+    if widest.estimate is None or is_aside:
+        return f"{said}."
     gap = (
         words.gap_name(findings, widest.error) if widest.error not in (None, lead.error) else "gap"
     )
