@@ -52,7 +52,7 @@ def lacking(study: Study, found: Answer) -> tuple[Lack, ...]:
 
 
 def _values(people: Unsupported, written: Callable[[float], str]) -> str:
-    items = ["blank" if label is None else label for label in people.labels]
+    items = [*people.columns, *("blank" if label is None else label for label in people.labels)]
     for low, high in people.ranges:
         if low is None or high is None:
             bounds = [(low, "or more"), (high, "or less")]
@@ -60,4 +60,4 @@ def _values(people: Unsupported, written: Callable[[float], str]) -> str:
         else:
             items.append(written(low) if low == high else f"{written(low)} to {written(high)}")
     more = f" and {len(items) - _MOST_VALUES:,} more" * (len(items) > _MOST_VALUES)
-    return ", ".join(items[:_MOST_VALUES]) + more
+    return "some combinations of " * bool(people.columns) + ", ".join(items[:_MOST_VALUES]) + more

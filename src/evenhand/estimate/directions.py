@@ -172,14 +172,18 @@ def _maximized(z: Floats, e: Floats, w: Floats, slowest: float) -> tuple[Floats,
     return w, q
 
 
-def sharpened(direction: Direction, cases: Cases, expected: Floats, treated: Floats) -> Direction:
+def sharpened(direction: Direction, cases: Cases, at_risk: Floats, treated: Floats) -> Direction:
     """The nearby direction in which one slab lacks the most people.
 
     Maximizes sum (expected - 2 treated) s((u - a) / t) s((b - u) / t) over the index u and the
-    edges a and b, with s the logistic function, for ever sharper edges t.
+    edges a and b, with s the logistic function, for ever sharper edges t. `expected` is a linear
+    probability model, since a learner that has taken up patches of the slab would skew it.
     """
-    z, deficit = direction.whitened(cases), expected - 2 * treated
-    u = direction.normal @ z
+    z = direction.whitened(cases)
+    design = np.vstack([np.ones(len(cases)), z.clip(-_FAR, _FAR)])
+    linear = np.linalg.lstsq((design * at_risk) @ design.T, design @ treated)[0] @ design
+    expected = at_risk * linear.clip(0, 1)
+    u, deficit = direction.normal @ z, expected - 2 * treated
     order = np.argsort(u)
     # A rough direction blurs the slab, so at first a milder deficit will do.
     cumulative = np.cumsum((deficit + 0.75 * treated)[order])

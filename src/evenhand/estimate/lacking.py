@@ -28,7 +28,8 @@ class Unsupported:
     share: float
     """Of the population."""
     column: str | None = None
-    """None for those whom no one column describes."""
+    """None for those whom no one column describes, but only a combination of `columns`."""
+    columns: tuple[str, ...] = ()
     labels: tuple[str | None, ...] = ()
     """Commonest first. None is a blank."""
     ranges: tuple[tuple[float | None, float | None], ...] = ()
@@ -64,7 +65,7 @@ def _by_column(
         yield best
         trimmed, retained = trimmed * ~found[best], retained * ~found[best]
     if (rest := float(trimmed.sum())) > LEAST_SHARE:
-        yield Unsupported(row, rest)
+        yield Unsupported(row, rest, None, tuple(columns))
 
 
 def _described(
@@ -85,4 +86,4 @@ def _described(
         low, high = float(values[start]), float(values[stop - 1])
         ranges.append((low if start else None, high if stop < count else None))
     share = float(lacking[chosen].sum())
-    return Unsupported(row, share, column, labels, tuple(ranges)), chosen[index]
+    return Unsupported(row, share, column, (), labels, tuple(ranges)), chosen[index]

@@ -124,7 +124,7 @@ class _Scan:
         yield from self._along(None, self.p, self.critical)
         for rough in self.arm.directions:
             cases = self.fitter.cases.take(self.rows)
-            direction = sharpened(rough, cases, self.p * self.at_risk, self.treated)
+            direction = sharpened(rough, cases, self.at_risk, self.treated)
             # Each coefficient of a fitted direction is one more edge that was free to move.
             critical = self.critical + len(direction.columns) * self.log_size / 2
             yield from self._along(direction, direction(cases), critical)
