@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+import polars as pl
 import pytest
 
 import evenhand as eh
@@ -37,6 +38,30 @@ def test_compas_fits_a_screen_and_shows_the_published_rates(tmp_path):
     ].rows()
     audit.save(tmp_path / "audit.json")
     assert load_audit(tmp_path / "audit.json").to_dict() == audit.to_dict()
+
+
+def test_redlining_does_not_pass_unseen():
+    loans = pl.DataFrame(
+        {
+            "race": ["white", "black"] * 2,
+            "area": ["north", "north", "south", "south"],
+            "refused": [0, 0, 1, 1],
+            "n": [90_000, 10_000, 5_000, 15_000],
+        }
+    )
+    audit = eh.audit(
+        loans,
+        group="race",
+        decision="refused",
+        evidence="predictive",
+        confounders=["area"],
+        counts="n",
+        labels={"decision": "refused a loan"},
+    )
+    text = " ".join(summary(audit, 100).split())
+    assert text.startswith("SATISFIED")
+    assert "but only with area excused" in text
+    assert "being refused a loan is 60.0% for black, against 5.3% for white" in text
 
 
 @pytest.mark.parametrize(

@@ -129,7 +129,8 @@ def comparable(findings: Findings, error: Error, groups: Sequence[str]) -> Table
         (Cell("Gap", interval), [numbers.gap_cell(it.estimate, it.low, it.high) for it in gaps]),
         ("Verdict", [Cell(gap.verdict or "", shown_though_open(gap)) for gap in gaps]),
     ]
-    title = f"The {words.risk_name(findings, error)} among comparable {people}"
+    name = words.risk_name(findings, error)
+    title = f"The {name} among comparable {people} (the kinds found in both groups)"
     return replace(by_group(findings, groups, columns, title), numeric=(1, 2, 3)) if gaps else None
 
 

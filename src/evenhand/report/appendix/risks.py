@@ -80,7 +80,7 @@ def _comparable(findings: Findings) -> Iterator[Item]:
     people = words.people(findings.subject)
     yield Heading(f"Among comparable {people}")
     yield (
-        f"Some kinds of {people} are found almost only in one group, and the records say little "
+        f"Where some kinds of {people} are found almost only in one group, the records say little "
         "of how they would fare in another. These gaps give most weight to the kinds who are "
         "common in both groups. They are surer, but do not speak for everyone."
     )
@@ -128,7 +128,7 @@ def _tests(findings: Findings, error: Error) -> Table | None:
     found = [gap_of[group] for group in groups]
     if all(gap.p_value is None for gap in found):
         return None
-    shown = {True: "yes", False: "not shown", None: "unknown"}
+    shown = {True: "yes", False: "not surely", None: "unknown"}
     columns: list[tables.Column] = [
         ("Gap in points", [Numbers.of(findings).points(gap.estimate) for gap in found]),
         ("Ratio", [decimal(gap.ratio) for gap in found]),

@@ -275,7 +275,7 @@ class Contrast:
             yield f"{self._opening(comparable=True)} is {self._against(gap)}."
             yield f"That is a gap of {size}, {ruling}."
         else:
-            yield f"Among comparable {self._people} alone, the gap is {size}, {ruling}."
+            yield f"Among the kinds of {self._people} in both groups, the gap is {size}, {ruling}."
 
     def _violation(self, pair: Pair) -> Iterator[str]:
         standard = self.findings.standard
