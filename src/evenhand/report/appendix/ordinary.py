@@ -53,7 +53,11 @@ def _body(findings: Findings) -> Iterator[Item]:
     )
     yield from (_selection(lines, numbers, is_table) for lines in attributes)
     if any(line.withheld for line in findings.observed):
-        yield "A rate is withheld where it would reveal what happened to a few people."
+        yield (
+            "A rate is withheld where it would reveal what happened to a few people. So is a large "
+            "group's, where theirs could be found from it by subtraction. A lower --min-group-size "
+            "shows more."
+        )
     if is_table:
         yield (
             "Where sampling weights were given, the rates use them and the counts do not. To file "
