@@ -147,6 +147,7 @@ def test_undeclared_blanks_show_both_gaps_and_name_the_option():
     assert (found.verdict, found.gaps[0].shown) == ("inconclusive", False)
     assert turns["level"] == ("violated", pytest.approx(0.2))
     assert turns["lost"] == ("satisfied", pytest.approx(0))
+    assert "--blank-as-level" in str(found)
 
 
 @pytest.mark.parametrize(

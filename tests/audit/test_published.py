@@ -112,3 +112,10 @@ def test_berkeleys_gap_runs_through_the_department():
     assert gap.estimate == pytest.approx(1278 / 1835 - 1493 / 2691)
     assert sum(gap.channels.values()) == pytest.approx(gap.estimate)
     assert gap.channels_intervals["Dept"][0] > gap.estimate > 0 > gap.channels["Admit"]
+
+
+def test_compas_by_race_and_sex_keeps_the_lines_that_are_filed():
+    found = eh.audit(shared("data/compas.csv"), group=["race", "sex"], decision="score_text != Low")
+    by_sex = [line for line in found.observed if line.attribute == "sex"]
+    assert [line.impact_ratio is not None for line in by_sex] == [True, True]
+    assert all(line.withheld for line in found.observed if line.people < 10)

@@ -9,6 +9,13 @@ from evenhand.report.numbers import Numbers
 from evenhand.schema.audit import ERRORS
 
 ROWS = 20_000
+LABELS = {
+    "decision": "flagged for fraud",
+    "favourable": "cleared",
+    "innocent": "committed no fraud",
+    "guilty": "committed fraud",
+    "people": "claimants",
+}
 
 
 def demo(seed: int = 0) -> Audit:
@@ -22,6 +29,7 @@ def demo(seed: int = 0) -> Audit:
         reference=asked.reference,
         objectionable=asked.objectionable,
         graph=model.graph,
+        labels=LABELS,
         explain=True,
         seed=seed,
     )

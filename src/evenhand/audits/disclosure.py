@@ -124,8 +124,11 @@ class Disclosure:
         compared = list(self.lines)[: len(self.people) - 1]
         if self.reads_outcome:
             yield from ((line, error) for error in self.errors for line in compared)
+        # The largest first, so that an attribute's own lines come before small intersections.
+        sizes = self.people[:-1].sum(axis=1)
+        lines = sorted(self.lines, key=lambda line: -self.lines[line] @ sizes)
         for error in (None, *ERRORS):
-            yield from ((line, error) for line in self.lines)
+            yield from ((line, error) for line in lines)
         yield from ((None, error) for error in (None, *ERRORS))
 
 

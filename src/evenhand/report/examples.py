@@ -6,7 +6,7 @@ from evenhand.inference.principles import PRINCIPLES
 from evenhand.model.model import Model
 from evenhand.report import explaining, words
 from evenhand.report.numbers import Numbers
-from evenhand.report.terminal import summary
+from evenhand.report.terminal import principles, summary
 from evenhand.report.text import Table, screen_width, text_table, wrap
 from evenhand.schema.audit import Findings
 
@@ -44,6 +44,7 @@ def case_in_full(
         wrap(about.story or "", width),
         wrap(arrows, width, first="Arrows: "),
         [summary(findings, width)],
+        principles(findings, width),
         ["The evidence that the decision reads", *evidence] if evidence else [],
         _by_trait(by_trait, width),
         [f"To start your own from it: evenhand examples {name} --out model.yaml"],

@@ -7,7 +7,8 @@ from evenhand.estimate.sensitivity import LARGEST_GAMMA
 from evenhand.inference import findings as f
 from evenhand.inference.verdict import PairVerdict
 from evenhand.report import statements as say
-from evenhand.schema.audit import Findings, Gap, Pair, Rivals, Sensitivity
+from evenhand.report.words import gap_name, risk_name
+from evenhand.schema.audit import ERRORS, Findings, Gap, Pair, Rivals, Sensitivity
 
 _LEAST_FACTOR = 1.05
 """A smaller one is named in words, since it would round to no change at all."""
@@ -16,10 +17,11 @@ _LEAST_FACTOR = 1.05
 def worded(analysis: Analysis) -> Findings:
     record, judgement = analysis.record, analysis.judgement
     rivals = record.rivals and replace(record.rivals, statement=_on_rivals(record, record.rivals))
+    noun = say.FORECAST if risk_name(record, ERRORS[0]) == say.FORECAST else "risk"
     reasons = {
         name: rivals.statement
         if rivals and isinstance(why, f.RivalsDisagree)
-        else say.on_verdict(why)
+        else say.on_verdict(why, noun)
         for name, (_, why) in analysis.rulings.items()
     }
     if analysis.obstacle:
@@ -68,16 +70,18 @@ def _on_sensitivity(record: Findings, entry: Sensitivity) -> str:
     odds, erasing = f"the odds of {name}", entry.erasing_strength
     if gamma is not None:
         also = f", and {_by(erasing)} to erase the gap" if erasing and erasing > gamma else ""
-        said = f"would have to change {odds} {_by(gamma)} to undo the verdict{also}, at the worst"
+        said = f"would have to change {odds} {_by(gamma)} to undo the verdict{also}"
     elif record.verdict != "inconclusive":
         said = f"would not undo the verdict even if it changed {odds} {_by(LARGEST_GAMMA)}"
     elif erasing is not None:
-        said = f"would have to change {odds} {_by(erasing)} to erase the gap, at the worst"
+        said = f"would have to change {odds} {_by(erasing)} to erase the gap"
     else:
         said = "could only add to the doubt"
     gap = next(
         (it for it in record.gaps if (it.group, it.error) == (entry.group, entry.error)), None
     )
+    if gamma is not None or erasing is not None:
+        subject = f"At the very worst, a{subject[1:]}"
     return f"{subject} {said}.{_yardstick(entry, gap) if gap and entry.shifts else ''}"
 
 
@@ -101,7 +105,7 @@ def _on_rivals(record: Findings, rivals: Rivals) -> str:
     audits, deciding, error = rivals.audits, rivals.deciding, record.standard.errors[0]
     if not deciding:
         tried, count = len(audits) - 1, len(record.subject.confounders)
-        which = "confounder" if tried == count else f"of the {tried} weightiest confounders"
+        which = "confounder" if tried == count else f"of the {tried} most influential confounders"
         swapped = f"with any one {which} read as a predictor"
         where = swapped if record.from_roles else f"in all {len(audits)} graphs"
         said = f"The verdict is {audits[0].verdict} {where}."
@@ -122,7 +126,7 @@ def _on_rivals(record: Findings, rivals: Rivals) -> str:
     ]
     low, high = (100 * pick(end for end in ends if end is not None) for pick in (min, max))
     return (
-        f"{said} The {error.replace('_', '-')} gap of {gaps[0].group} against {gaps[0].reference} "
+        f"{said} The {gap_name(record, error)} of {gaps[0].group} against {gaps[0].reference} "
         f"ranges from {low:+.1f} to {high:+.1f} points."
     )
 

@@ -50,6 +50,8 @@ NO_ASSUMPTION = (
     "that the outcome causes, or --evidence predictive if it is a forecast (in Python, "
     'evidence="predictive"). Then add any confounders, or give a graph.'
 )
+FORECAST = "adjusted rate"
+"""What a forecast's risk is called, since it is no error rate."""
 _MOST_ARROWS = 5
 
 
@@ -81,7 +83,7 @@ def on_pair(reason: Finding) -> tuple[Ground, str]:
         case f.NearTheEdge():
             return "near the edge", "the gap lies too near the tolerance to tell on which side"
         case f.NotIdentified():
-            return "not identified", "not identified, and its bounds allow both a gap and none"
+            return "not identified", "not identified: the records allow both a gap and none"
         case f.TooFewToShow(least=least):
             return "withheld", f"withheld, since it would reveal a rate of under {least:,} people"
         case f.Doubt(cause=cause):
@@ -98,8 +100,8 @@ def on_verdict(reason: Finding, noun: str = "risk") -> str:
             who = "every pair of groups" if all_pairs else "every group against the reference"
             return f"For {who}, the whole interval lies inside the tolerance."
         case f.DecidingPair(group=group, other=other, error=error, reason=why):
-            noun = noun.split()[-1]
-            return f"The {_error(error)} {noun} of {group} against {other}: {on_pair(why)[1]}."
+            what = noun if noun == FORECAST else f"{_error(error)} {noun.split()[-1]}"
+            return f"The {what} of {group} against {other}: {on_pair(why)[1]}."
         case f.TooFewToShow(groups=groups, least=least, rest_inside=rest_inside):
             rest = " Every other comparison lies inside the tolerance." * rest_inside
             return (
@@ -112,7 +114,7 @@ def on_verdict(reason: Finding, noun: str = "risk") -> str:
             return (
                 "The graph makes the gap 0, but the data "
                 f"{'refute it' if refuted else 'fail to confirm it'} once {' -> '.join(arrow)} is "
-                f"allowed. {on_verdict(why)}"
+                f"allowed. {on_verdict(why, noun)}"
             )
         case f.Undecidable(because=because):
             return _UNDECIDABLE[because]
@@ -280,7 +282,7 @@ def on_caution(caution: Finding) -> str:
         case f.PoorOverlap(shares=shares):
             each = ", ".join(f"{group} (up to {share:.0%})" for group, share in shares.items())
             return (
-                f"Poor overlap: part of the population has no comparable person in {each}. "
+                f"Poor overlap: some of the people have no counterpart in {each}. "
                 "Their risk could be anything, which widens the intervals."
             )
         case f.Simulated(draws=draws, what=what):
