@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import evenhand as eh
-from evenhand.repairs.table.rows import split
+from evenhand.repairs.table.cross_fitting import fold_shares
 from evenhand.table import Cases, Column
 from tests.repair.simulators import QUESTION, ROLES, simulate
 
@@ -39,6 +39,9 @@ def said(policy):
         (BLIND | {"features": "g"}, "more than one role"),
         (BLIND | {"features": "other"}, "needs a role"),
         (BLIND | {"features": list("abcdefghijklm")}, "at most 12"),
+        ({"signs": {"x": "+"}}, "not among the `features`"),
+        (BLIND | {"features": "x", "signs": {"x": "up"}}, r'"\+" or "-"'),
+        (BLIND | {"features": "word", "predictors": "word", "signs": "word=+"}, "holds labels"),
         (NO_ROLES, "one view of what causes what"),
         ({"outcome": None, "evidence": "predictive"}, "target_risk"),
         ({"target_risk": 10}, "a risk such as"),
@@ -141,21 +144,21 @@ def test_counts_stand_for_their_rows():
     assert repair(counted, counts="len", **plain) == repair(table, **plain)
 
 
-def test_the_split_keeps_clusters_whole_and_shares_out_counts():
+def test_folds_keep_clusters_whole_and_share_out_counts():
     many = np.full(300, 100.0)
     cases = Cases({"x": Column(np.arange(300.0))}, many, many, many)
-    fitting, held = split(cases, 0.3, seed=0)
-    assert fitting.people + held.people == pytest.approx(many)
-    assert held.people.mean() == pytest.approx(30, abs=1)
-    fitting, held = split(Cases(cases.columns, many, many, many, np.arange(300) // 3), 0.3, seed=0)
-    assert not set(fitting.cluster) & set(held.cluster)
-    assert (len(fitting), len(held)) == (210, 90)
+    shares = fold_shares(cases, 5, seed=0)
+    assert shares.sum(axis=0) == pytest.approx(1)
+    assert shares.mean(axis=1) == pytest.approx(0.2, abs=0.01)
+    shares = fold_shares(Cases(cases.columns, many, many, many, np.arange(300) // 3), 5, seed=0)
+    assert set(shares.reshape(5, 100, 3).sum(axis=2).flat) == {0, 3}
+    assert shares.sum(axis=1).tolist() == [60] * 5
 
 
 def test_the_price_of_equality_leads_the_account():
     policy = repair(decision="score > 2", target_risk=0.6)
     assert policy.verdict == policy.account.after.verdict
-    assert "The price: the false-positive risk of" in said(policy)
+    assert "Who pays The risk of a false alarm rises for" in said(policy)
 
 
 def test_a_repaired_model_is_not_saved_over_its_original(tmp_path):

@@ -52,14 +52,14 @@ def test_equal_seen_rates_leave_a_true_gap(world):
     assert np.ptp(true_risks(decide, world, rows=50_000)) > 0.02
 
 
-def test_the_old_decision_is_audited_on_held_out_rows():
+def test_the_old_decision_is_audited_on_all_rows():
     account = repair(simulate("curved", 30_000, seed=2), decision="score >= 1").account
     truth = true_risks(lambda new: (new["score"] >= 1).to_numpy(), "curved")
     for group, true in zip("ab", truth, strict=True):
         assert risks(account.before)[group].low < true < risks(account.before)[group].high
     assert (account.baseline, account.before.verdict) == ("score >= 1", "violated")
-    assert account.held_out == pytest.approx(15_000, rel=0.03)
-    assert sum(change.people for change in account.changes) == account.held_out
+    assert account.held_out == 30_000
+    assert sum(change.people for change in account.changes) == pytest.approx(30_000)
     moved = sum(change.to_adverse - change.to_favourable for change in account.changes)
     rise = account.after.adverse_rate - account.before.adverse_rate
     assert moved / account.held_out == pytest.approx(rise)

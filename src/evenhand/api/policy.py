@@ -12,7 +12,7 @@ from evenhand.arrays import Bools
 from evenhand.errors import TableError, listed, unknown
 from evenhand.files import PathLike, check_destination
 from evenhand.repairs.applying import expression
-from evenhand.report.repair.text import summary
+from evenhand.report.repair.terminal import summary
 from evenhand.schema.audit import Verdict
 from evenhand.schema.policy import SavedPolicy
 from evenhand.schema.saving import read_policy, save, to_plain
@@ -33,7 +33,8 @@ class Policy(SavedPolicy):
     rule : Rule
         The `weights` of numbers, the `points` of labels, and the `thresholds` on their sum.
     account : TableAccount
-        The risks, verdict and cost `before` and `after`, and the `changes` in each group.
+        Any `warnings`, the risks, verdict and cost `before` and `after`, the `cross_check`, and the
+        `changes` in each group.
     verdict : {"satisfied", "violated", "inconclusive"}
     uses_group : bool
     columns : tuple of str

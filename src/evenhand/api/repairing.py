@@ -3,15 +3,23 @@
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Literal, TypedDict, Unpack, overload
 
+import numpy
+import polars
+
+import evenhand
 from evenhand.api.policy import Policy
 from evenhand.repairs.table.run import repair_table
 from evenhand.repairs.table.setup import Setup
 from evenhand.report.repair.record import worded
+from evenhand.schema.audit import Provenance
 from evenhand.spec.repair import RepairSpec
 from evenhand.spec.values import Names
 
 if TYPE_CHECKING:
     from evenhand.api.repaired_model import RepairedModel
+
+MOST_ROWS_FINGERPRINTED = 500_000
+"""Hashing a larger file can take longer than its repair."""
 
 
 class _Options(TypedDict, total=False):
@@ -35,6 +43,9 @@ class _TableOptions(_Options, total=False):
     predictors: Names | None
     target_risk: float | None
     never_raise: bool
+    signs: Mapping[str, Literal["+", "-"]] | None
+    labels: Mapping[str, str] | None
+    min_group_size: int | None
     held_out: float | None
     counts: str | None
     weights: str | None
@@ -81,6 +92,7 @@ def repair(
     outcome: str | None = None,
     decision: str | None = None,
     features: Names | None = None,
+    signs: Mapping[str, Literal["+", "-"]] | None = None,
     adverse: Literal["high", "low"] | None = None,
     where: Names | None = None,
     graph: object = None,
@@ -102,6 +114,8 @@ def repair(
     tolerance: float | None = None,
     ratio_tolerance: float | None = None,
     level: float | None = None,
+    labels: Mapping[str, str] | None = None,
+    min_group_size: int | None = None,
     seed: int | None = None,
     learner: object = None,
     selected: Mapping[str, str] | None = None,
@@ -135,6 +149,9 @@ def repair(
     features : str or list of str
         What else a rule without the group may read: at most 12 columns. For a model, the nodes
         that the rule reads, by default those that the decision read before.
+    signs : dict
+        For features of numbers, or of yes and no: "+" if more of it may only push toward the
+        adverse decision, and "-" if only away, as in `{"late_payments": "+"}`.
     adverse : {"high", "low"}, default "high"
         The adverse end of the score.
     where, graph, evidence, confounders, predictors
@@ -149,9 +166,13 @@ def repair(
         The gap to allow. 0 asks for risks as nearly equal as a useful rule can make them.
     never_raise : bool, default False
         Let no group's risk of that error be higher than before.
-    held_out : float, default 0.5
-        The share of people on whom the rule is checked.
-    groups, counts, weights, cluster, verified_by, tolerance, ratio_tolerance, level, seed, learner
+    held_out : float, default 0.2
+        The share of people that the check sets aside at a time. Everybody has a turn.
+    seed : int, default 0
+        Shares people out for the check. A table's rule does not depend on it.
+    labels, min_group_size
+        As in `audit`.
+    groups, counts, weights, cluster, verified_by, tolerance, ratio_tolerance, level, learner
         As in `audit`.
     selected, innocent
         For a model, as in `audit`.
@@ -195,7 +216,14 @@ def repair(
 
 def _of_table(spec: RepairSpec) -> Policy:
     setup = Setup.of(spec)
-    return Policy.of(worded(repair_table(setup)), [*setup.audit.table.paths, *spec.audit.inputs])
+    table = setup.audit.table
+    provenance = Provenance(
+        spec.command_line(table.name if table.paths else "TABLE"),
+        spec.audit.seed,
+        {it.__name__: it.__version__ for it in (evenhand, numpy, polars)},
+        table.fingerprint() if setup.dataset.tally.read <= MOST_ROWS_FINGERPRINTED else None,
+    )
+    return Policy.of(worded(repair_table(setup), provenance), [*table.paths, *spec.audit.inputs])
 
 
 def _of_model(spec: RepairSpec) -> "RepairedModel":

@@ -38,6 +38,10 @@ def repair(
     features: Annotated[
         str | None, Option(metavar="A,B", help="What else a rule without the group may read.")
     ] = None,
+    signs: Annotated[
+        list[str] | None,
+        o.text("A=+,B=-", "Features that may only push toward the adverse decision, or only away."),
+    ] = None,
     adverse: Annotated[
         str | None, Option(metavar="END", help="The score's adverse end: high (default) or low.")
     ] = None,
@@ -70,7 +74,7 @@ def repair(
         bool, Option("--never-raise", help="Let no group's risk be higher than before.")
     ] = False,
     held_out: Annotated[
-        float | None, Option(help="The share of people on whom the rule is checked: 0.5.")
+        float | None, Option(help="The share of people that the check sets aside at a time: 0.2.")
     ] = None,
     where: o.Where = None,
     groups: o.Groups = None,
@@ -81,6 +85,12 @@ def repair(
     tolerance: o.Tolerance = None,
     ratio_tolerance: o.RatioTolerance = None,
     level: o.Level = None,
+    labels: Annotated[
+        str | None, o.text("KEY=WORDS", 'Your words for the report: "decision=denied a loan".')
+    ] = None,
+    min_group_size: Annotated[
+        int | None, Option(help="Rates of fewer people are withheld: 10.")
+    ] = None,
     seed: o.Seed = None,
     selected: Annotated[
         str | None, Option(metavar="NODE=STATE", help="A model: who appears in the records.")
@@ -111,6 +121,8 @@ def repair(
     from evenhand.model import is_model_source
 
     keywords = o.keywords(context.params, "out", "report", "json", "use_group")
+    if signs:
+        keywords["signs"] = [item for listing in signs for item in o.split(listing)]
     is_model = is_model_source(source)
     if is_model and (report or json):
         raise OptionError("--report and --json are for tables. Save the model, and audit it.")
@@ -142,7 +154,7 @@ def _show_both(keywords: dict[str, Any], is_model: bool, as_json: bool) -> None:
     """Where only one kind of rule can be had, the other's refusal is shown in its place."""
     found: dict[str, object] = {}
     for name, use_group in (("with_the_group", True), ("without_the_group", False)):
-        unread: dict[str, Any] = {"features": None} if use_group and not is_model else {}
+        unread: dict[str, Any] = dict.fromkeys(["features", "signs"] * (use_group and not is_model))
         try:
             found[name] = eh.repair(**keywords | unread, use_group=use_group)
         except RepairError as refusal:

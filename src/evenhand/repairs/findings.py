@@ -1,7 +1,11 @@
-"""The cautions that only a repair has, as facts. `report/repair/record.py` has their words."""
+"""The reasons and cautions that only a repair has. `report/repair/record.py` has their words."""
 
 from evenhand.inference.findings import Finding
 from evenhand.schema.audit import Verdict
+
+
+class NotConfirmed(Finding):
+    """The rule passes on the rows that it was fitted on, but the cross-fitted decisions do not."""
 
 
 class RowsLeftOut(Finding):

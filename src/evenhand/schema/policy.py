@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import product
 from typing import Literal
 
-from evenhand.schema.audit import ERRORS, Error, Interval, Risk, Standard, Verdict
+from evenhand.schema.audit import ERRORS, Error, Interval, Provenance, Risk, Standard, Verdict
 
 Direction = Literal["high", "low"]
 Cut = float | Literal["nobody", "everybody"]
@@ -77,28 +77,36 @@ class Aim:
         return 1 - self.target_risk if self.outcomes == [1] else self.target_risk
 
 
+def uniform(adverse_rate: float | None) -> Literal["nobody", "everybody"] | None:
+    """Whom a rule decides against, if it decides alike for all."""
+    if adverse_rate is None or min(adverse_rate, 1 - adverse_rate) >= 1e-12:
+        return None
+    return "everybody" if round(adverse_rate) else "nobody"
+
+
+def is_withheld(risk: Risk) -> bool:
+    """A risk of too few people has no numbers. One that is unknown still has its bounds."""
+    return risk.estimate is None and risk.low is None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Performance:
-    """How a decision does. Without an outcome it has no accuracy or cost."""
+    """How a decision does. Without an outcome it has no accuracy or cost.
+
+    The overall figures leave out any group that has a withheld risk.
+    """
 
     risks: tuple[Risk, ...]
     accuracy: float | None
     cost: float | None
     """The mean cost of errors for one person."""
-    adverse_rate: float
-
-    @property
-    def uniform(self) -> Literal["nobody", "everybody"] | None:
-        """Whom it decides against, if it decides alike for all."""
-        if min(self.adverse_rate, 1 - self.adverse_rate) >= 1e-12:
-            return None
-        return "everybody" if round(self.adverse_rate) else "nobody"
+    adverse_rate: float | None
 
     def gap(self, error: Error) -> float | None:
-        """The highest risk less the lowest."""
-        risks = [risk.estimate for risk in self.risks if risk.error == error]
+        """The highest risk less the lowest, of those that are not withheld."""
+        risks = [it.estimate for it in self.risks if it.error == error and not is_withheld(it)]
         known = [risk for risk in risks if risk is not None]
-        return round(max(known) - min(known), 12) if len(known) == len(risks) else None
+        return round(max(known) - min(known), 12) if len(known) == len(risks) > 1 else None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,19 +118,49 @@ class AuditedPerformance(Performance):
     verdicts: dict[Error, Verdict]
 
 
+@dataclass(frozen=True, kw_only=True)
+class CrossCheck:
+    """The audit in which each fold is decided by a rule that was fitted on the other folds."""
+
+    folds: int
+    performance: AuditedPerformance
+    disagreement: float
+    """The share of people whom those rules decide otherwise than the policy's does."""
+
+
+@dataclass(frozen=True)
+class NetEffect:
+    """Which way more of a feature goes, or a label against the baseline.
+
+    1 is toward the adverse decision or the outcome, -1 away from it, and 0 not clear.
+    """
+
+    feature: str
+    label: str | None
+    baseline: str | None
+    on_decision: int
+    """Through the score too, with the other features held fixed."""
+    with_outcome: int
+    """Taken alone. Where there is no outcome, with the adverse end of the score."""
+
+    @property
+    def is_reversed(self) -> bool:
+        return self.on_decision * self.with_outcome < 0
+
+
 @dataclass(frozen=True)
 class Change:
-    """The held-out people of one group, and how many of them are decided differently."""
+    """The people of one group, and how many are decided differently. None where withheld."""
 
     group: str
     people: float
-    to_adverse: float
-    to_favourable: float
+    to_adverse: float | None
+    to_favourable: float | None
 
 
 @dataclass(frozen=True)
 class Tradeoff:
-    """The cheapest rule within an allowed gap, and its gap and cost on the held-out rows."""
+    """The cheapest rule within an allowed gap, and its gap and cost."""
 
     allowed: float
     gap: float
@@ -131,7 +169,7 @@ class Tradeoff:
 
 @dataclass(frozen=True)
 class Alternative:
-    """The best rule on some of the evidence, and its gap and cost on the held-out rows."""
+    """The best rule on some of the evidence, and its gap and cost."""
 
     inputs: tuple[str, ...]
     gap: float
@@ -157,24 +195,37 @@ class Account:
 
 @dataclass(frozen=True, kw_only=True)
 class TableAccount(Account):
+    """Without a `cross_check`, as saved by 0.1.0, the figures are those of the held-out rows."""
+
     before: AuditedPerformance
     after: AuditedPerformance
     source: str
     standard: Standard
     people: float
     held_out: float
+    """The people in the check: all of them, or a large table's sample."""
     seed: int
     checked: Rule
-    """The rule that `after` is about: the one fitted without the held-out rows."""
+    """The rule that `after` is about. With a `cross_check` it is the policy's own."""
     changes: tuple[Change, ...]
     curve: tuple[Tradeoff, ...]
     alternatives: tuple[Alternative, ...]
     fitted_gap: float
     """The gap that the final rule leaves on the rows that it was fitted on."""
     idle_cost: float | None
-    """On the held-out rows, that of deciding against nobody or everybody, whichever is less."""
+    """The cost of deciding against nobody or everybody, whichever is less."""
     assumptions: tuple[str, ...]
     notes: tuple[str, ...]
+    warnings: tuple[str, ...] = ()
+    """What would make a pass worthless, such as a reversed feature. Read these first."""
+    cross_check: CrossCheck | None = None
+    net_effects: tuple[NetEffect, ...] = ()
+    forecast: bool = False
+    """Whether the outcome has no influence on what the rule reads."""
+    score: str | None = None
+    signs: dict[str, str] = field(default_factory=dict)
+    labels: dict[str, str] = field(default_factory=dict)
+    provenance: Provenance | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -234,6 +285,7 @@ class SavedPolicy:
     def is_whole(self) -> bool:
         """Whether its rule, groups and risks fit together."""
         rule, account = self.rule, self.account
+        checks = [account.cross_check.performance] if account.cross_check else []
         lines = set(product(account.groups, ERRORS))
         return (
             bool(account.groups and account.aim.errors and account.standard.errors)
@@ -247,6 +299,6 @@ class SavedPolicy:
             and all(
                 {(risk.group, risk.error) for risk in each.risks} == lines
                 and set(each.verdicts) == set(ERRORS)
-                for each in (account.before, account.after)
+                for each in (account.before, account.after, *checks)
             )
         )

@@ -11,12 +11,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evenhand.arrays import Floats, Ints, divide, one_thread
+from evenhand.condition import meaning
 from evenhand.errors import LimitError, RepairError
 from evenhand.learners.logistic import logistic
 from evenhand.repairs.applying import total_of
 from evenhand.repairs.table.sweep import Candidates, Cuts, Sweep
 from evenhand.repairs.table.weights import TableProblem
 from evenhand.schema.policy import EVERYONE, Direction, Rule, sign_of
+from evenhand.spec.repair import SIGNS, RepairSpec
+from evenhand.table import Cases
 
 MAX_TERMS = 60
 LEAST_SHARE_SAVED = 0.1
@@ -29,6 +32,7 @@ _BANDWIDTH = 0.05
 _TARGET_PENALTY = 10
 _RATE_FLOOR = 0.001
 """Keeps the log-odds finite."""
+_COLLINEAR = 1e-9
 _DIGITS = 3
 
 Term = tuple[str, str | None]
@@ -64,18 +68,19 @@ def choose(weightings: Sequence[Weighting], max_gap: float) -> Rule:
 def reweigh(
     problem: TableProblem,
     inputs: Sequence[str],
-    score: str,
-    adverse: Direction,
+    spec: RepairSpec,
     before: Floats | None,
 ) -> list[Weighting]:
     """Candidates on these inputs, from the cheapest to the most equal. None reverses the score."""
+    score, adverse = spec.score, spec.adverse
     if list(inputs) == [score]:
         plain = Rule(weights={score: 1.0}, adverse=adverse, thresholds={})
         return [_weighting(plain, problem, before)]
-    terms, design = _design(problem, inputs)
+    terms, design = design_matrix(problem.cases, inputs)
+    signs = np.array([_sign(spec, *term) for term in terms])
     rules: list[Rule] = []
     with one_thread():
-        path = list(_path(design, problem))
+        path = list(_path(design, signs, problem))
     for weights in path:
         named = dict(zip(terms, weights.tolist(), strict=True))
         if score not in inputs:
@@ -86,6 +91,12 @@ def reweigh(
             continue
         rules += [rule] * (rule not in rules)
     return [_weighting(rule, problem, before) for rule in rules]
+
+
+def _sign(spec: RepairSpec, name: str, label: str | None) -> int:
+    """In a column of yes and no, the points of a no can only go the other way."""
+    sign = SIGNS[spec.signs[name]] if name in spec.signs else 0
+    return -sign if label is not None and meaning(label) == 0 else sign
 
 
 def _weighting(rule: Rule, problem: TableProblem, before: Floats | None) -> Weighting:
@@ -101,9 +112,9 @@ def _weighting(rule: Rule, problem: TableProblem, before: Floats | None) -> Weig
     return Weighting(rule, sweep.cuts, picks, sweep.candidates(picks[None]))
 
 
-def _design(problem: TableProblem, inputs: Sequence[str]) -> tuple[list[Term], Floats]:
+def design_matrix(cases: Cases, inputs: Sequence[str]) -> tuple[list[Term], Floats]:
     """A row for each number, and an indicator for each label. Shape (terms, cases)."""
-    columns = {name: problem.cases.columns[name] for name in inputs}
+    columns = {name: cases.columns[name] for name in inputs}
     terms = [(name, level) for name, it in columns.items() for level in it.levels or [None]]
     if len(terms) > MAX_TERMS:
         raise LimitError(
@@ -125,40 +136,60 @@ def _written(named: dict[Term, float], unit: float, adverse: Direction) -> Rule:
     for (name, level), weight in named.items():
         start = 0.0 if level is None else first.setdefault(name, weight)
         rounded = float(f"{(weight - start) / unit:.{_DIGITS}g}") + 0.0
-        if level is None:
-            weights[name] = rounded
-        else:
+        if level is not None:
             points.setdefault(name, {})[level] = rounded
+        elif rounded:
+            weights[name] = rounded
     return Rule(weights=weights, points=points, adverse=adverse, thresholds={})
 
 
-def _path(design: Floats, problem: TableProblem) -> Iterator[Floats]:
-    """Weights on the rows of `design`, under each penalty in turn."""
+def _path(design: Floats, signs: Ints, problem: TableProblem) -> Iterator[Floats]:
+    """Weights on the rows of `design`, under each penalty in turn.
+
+    `signs` is 1 where a weight must be at least 0, -1 where at most 0, and 0 where it is free.
+    """
     from scipy.optimize import minimize
 
     share = problem.cases.weight / problem.cases.weight.sum()
     centred = design - (design @ share)[:, None]
     unit = divide(1, np.sqrt(centred**2 @ share), 0.0) * (np.ptp(design, axis=1) > 0)
     scaled = centred * unit[:, None]
-    variances, axes = np.linalg.eigh((scaled * share) @ scaled.T)
-    kept = variances > 1e-9
-    whitening = axes[:, kept] / np.sqrt(variances[kept])
-    loss = _Loss.of(whitening.T @ scaled, problem)
-    point = np.append(loss.design @ problem.outcome_weight[1], 0.0)
-    if not point.any():
-        return
-    for penalty in _PENALTIES:
-        point[:-1] /= np.linalg.norm(point[:-1])
-        settings = {"maxfun": 40, "ftol": 1e-6}
-        point = minimize(loss, point, (penalty,), "L-BFGS-B", jac=True, options=settings).x  # type: ignore[call-overload]
-        yield unit * (whitening @ point[:-1])
+    basis, lowest = _basis((scaled * share) @ scaled.T, signs)
+    loss = _Loss.of(basis.T @ scaled, problem)
+    start = np.linalg.pinv(loss.covariance) @ loss.design @ problem.outcome_weight[1]
+    point = np.append(np.maximum(start, lowest), 0.0)
+    bounds = [(it, np.inf) for it in (*lowest, -np.inf)]
+    for penalty in _PENALTIES if point.any() else ():
+        point[:-1] /= loss.spread(point[:-1])
+        settings = {"jac": True, "bounds": bounds, "options": {"maxfun": 40, "ftol": 1e-6}}
+        point = minimize(loss, point, (penalty,), "L-BFGS-B", **settings).x  # type: ignore[call-overload]
+        if not point[:-1].any():
+            return
+        yield unit * (basis @ point[:-1])
+
+
+def _basis(correlation: Floats, signs: Ints) -> tuple[Floats, Floats]:
+    """Well-conditioned coordinates b in which the signs are bounds: weights = B b, and b >= lowest.
+
+    The free terms are whitened. Each signed term is replaced by its standardized residual on them,
+    so that its weight is a multiple of one coordinate alone. B has shape (terms, coordinates).
+    """
+    identity, free = np.eye(len(signs)), signs == 0
+    variances, axes = np.linalg.eigh(correlation[np.ix_(free, free)])
+    kept = variances > _COLLINEAR
+    whitening = identity[:, free] @ axes[:, kept] / np.sqrt(variances[kept])
+    residuals = ((identity - whitening @ whitening.T @ correlation) * signs)[:, ~free]
+    variances = (residuals * (correlation @ residuals)).sum(axis=0)
+    kept = variances > _COLLINEAR
+    lowest = np.r_[np.full(whitening.shape[1], -np.inf), np.zeros(kept.sum())]
+    return np.hstack([whitening, residuals[:, kept] / np.sqrt(variances[kept])]), lowest
 
 
 @dataclass(frozen=True)
 class _Loss:
     """The cost of a smoothed rule, and a penalty on unequal log-odds.
 
-        h_i  = logistic((b'x_i / |b| - t) / bandwidth)
+        h_i  = logistic((b'x_i / sd(b'x) - t) / bandwidth)
         loss = sum_i c_i h_i + penalty sum_y sum_a (l[y, a] - mean_a l[y, a])^2
 
     where l = logit r_h. Unlike a gap, a difference of log-odds does not fade as the rule comes to
@@ -166,7 +197,8 @@ class _Loss:
     """
 
     design: Floats
-    """x, shape (terms, cases). Whitened, so that b'x / |b| has variance 1."""
+    """x, shape (terms, cases), centred."""
+    covariance: Floats
     net_cost: Floats
     """c: what deciding against a case adds, over the cost of the best rule that reads nothing."""
     risk_weight: Floats
@@ -179,11 +211,18 @@ class _Loss:
         costs, weight, aim = problem.error_costs, problem.risk_weight, problem.aim
         net_cost = divide(costs[0] - costs[1], costs.sum(axis=1).min(), 0.0)
         weight = divide(weight, problem.by_group(weight)[:, problem.group], 0.0)
-        return _Loss(design, net_cost, weight[aim.outcomes], problem.group, aim.target_rate)
+        covariance = (design * problem.cases.weight) @ design.T / problem.cases.weight.sum()
+        return _Loss(
+            design, covariance, net_cost, weight[aim.outcomes], problem.group, aim.target_rate
+        )
+
+    def spread(self, weights: Floats) -> float:
+        """sd(b'x), kept above 0."""
+        return float(np.sqrt(max(float(weights @ self.covariance @ weights), 1e-30)))
 
     def __call__(self, point: Floats, penalty: float) -> tuple[float, Floats]:
         """The loss and its gradient at (b, t)."""
-        length, span = np.linalg.norm(point[:-1]), 1 - 2 * _RATE_FLOOR
+        length, span = self.spread(point[:-1]), 1 - 2 * _RATE_FLOOR
         direction = point[:-1] / length
         h = logistic((direction @ self.design - point[-1]) / _BANDWIDTH)
         loss, d_h = self.net_cost @ h, self.net_cost
@@ -199,5 +238,5 @@ class _Loss:
             d_h = d_h + weight * (2 * span * half_d_logit / (rate * (1 - rate)))[self.group]
         d_sum = d_h * h * (1 - h) / _BANDWIDTH
         d_direction = self.design @ d_sum
-        d_weights = (d_direction - direction * (direction @ d_direction)) / length
+        d_weights = (d_direction - self.covariance @ direction * (direction @ d_direction)) / length
         return float(loss), np.append(d_weights, -d_sum.sum())

@@ -1,4 +1,4 @@
-"""The rows of a repair: those that a rule can decide, and their split in two."""
+"""The rows of a repair: those that a rule can decide, and the same under its decisions."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace
@@ -11,8 +11,6 @@ from evenhand.schema.policy import Rule
 from evenhand.table import DECISION, Cases, Column
 from evenhand.table.codebook import SIDES
 
-# Keeps the split apart from the folds, and from a table that was simulated with the same seed.
-_STREAM = 0x4E1D0
 _OLD_DECISION = "\0old decision"
 
 
@@ -38,16 +36,3 @@ def decided(rule: Rule | None, needed: Collection[str] | None, cases: Cases) -> 
         return with_decision(with_decision(cases, cases[DECISION], _OLD_DECISION), adverse)
     columns = {key: column for key, column in cases.columns.items() if key in needed}
     return with_decision(replace(cases, columns=columns), adverse)
-
-
-def split(cases: Cases, held_out: float, seed: int) -> tuple[Cases, Cases]:
-    """Those to fit on and those held out. A cluster stays whole; a case's people are shared out."""
-    random = np.random.default_rng([seed, _STREAM])
-    if cases.cluster is None:
-        whole = cases.whole_people
-        share = random.binomial(whole, held_out) / whole
-    else:
-        clusters, index = np.unique(cases.cluster, return_inverse=True)
-        held = random.permutation(len(clusters)) < held_out * len(clusters)
-        share = held[index].astype(np.float64)
-    return cases.thinned(1 - share).take(share < 1), cases.thinned(share).take(share > 0)

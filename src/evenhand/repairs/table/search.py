@@ -15,7 +15,7 @@ from evenhand.repairs.table.thresholds import Thresholds
 from evenhand.repairs.table.weights import TableProblem
 from evenhand.schema.policy import EVERYONE, Rule, sign_of
 from evenhand.spec.repair import RepairSpec
-from evenhand.table.cases import DECISION, GROUP, Cases
+from evenhand.table.cases import DECISION, Cases
 
 Inputs = tuple[str, ...]
 
@@ -37,13 +37,12 @@ def search(spec: RepairSpec, problem: TableProblem, inputs: Inputs | None = None
         ceiling = problem.adverse_rates(old_decisions(spec, problem.cases, single))
     if spec.use_group:
         thresholds = Thresholds(sweep, sweep.admissible(ceiling))
-        labels = (problem.cases.columns[GROUP].levels or ())[: problem.groups]
         by_group = replace(single, group=spec.audit.group)
-        return Fitted(partial(_with_thresholds, by_group, labels, thresholds), single)
+        return Fitted(partial(_with_thresholds, by_group, problem.labels, thresholds), single)
     if not problem.has_outcome:
         problem = problem.with_outcome(decisions(single, problem.cases))
     tried = {
-        each: reweigh(problem, each, spec.score, spec.adverse, ceiling)
+        each: reweigh(problem, each, spec, ceiling)
         for each in track(_selections(spec, inputs), "Weighing the evidence")
     }
     pool = [weighting for weightings in tried.values() for weighting in weightings]

@@ -1,5 +1,6 @@
 """A table read for a repair: the new decision identified afresh, or the repair refused."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from evenhand.arrays import Floats
 from evenhand.audits.problem import Problem
+from evenhand.condition import meaning
 from evenhand.errors import OptionError, RepairError, listed, unknown
 from evenhand.estimate.batch import Batch
 from evenhand.estimate.solution import Target, adjusts_for_blank_outcomes, columns_for
@@ -26,6 +28,9 @@ from evenhand.table.merging import merge
 
 MOST_WITHOUT_OVERLAP = 0.05
 """The default tolerance: with more of the population trimmed, no rule could pass."""
+FITTING_SEED = 0
+"""Of the sample and the nuisances' folds behind the rule. Very different rules can be almost as
+good, so a rule that followed the user's seed could be shopped for. That seed serves the check."""
 _GIVE_A_TARGET = "Give a `target_risk`: the share of people to decide against, such as 0.3."
 SURELY_REVERSED = -2.0
 """In standard errors: the usual one-sided test at about 2.5%."""
@@ -41,6 +46,7 @@ class Setup:
     adjustment: Adjustment
     dataset: Dataset
     """Of those whom a rule can decide."""
+    seed: int = FITTING_SEED
 
     @staticmethod
     def of(spec: RepairSpec) -> "Setup":
@@ -56,11 +62,15 @@ class Setup:
             raise RepairError(
                 f"The score {spec.score!r} must be numbers, in rows that have every feature too."
             )
+        for name in spec.signs:
+            if not set(map(meaning, dataset.cases.columns[name].levels or ())) <= {0, 1}:
+                raise OptionError(
+                    f"`signs` is for numbers, or yes and no, and {name!r} holds labels, which have "
+                    "no order. Code them as numbers."
+                )
         return Setup(audit, spec, plan, old_plan, adjustment, dataset)
 
     def on(self, cases: Cases) -> "Setup":
-        if not len(cases):
-            raise RepairError("The table has too few rows, or clusters, to hold some of them out.")
         return replace(self, dataset=replace(self.dataset, cases=cases, sample=None))
 
     def under(self, rule: Rule | None, plan: Plan) -> Study:
@@ -70,11 +80,20 @@ class Setup:
             dataset = replace(dataset, cases=merge([dataset.cases]))
         return self._study(dataset, plan)
 
+    def under_each(self, parts: Iterable[tuple[Rule, Cases]]) -> Study:
+        """The study of some parts of the table, each decided by its own rule."""
+        needed, own = self._needed(self.plan), self.dataset.cases.columns
+        cases = [
+            decided(rule, needed, replace(part, columns={key: part.columns[key] for key in own}))
+            for rule, part in parts
+        ]
+        return self._study(self.on(merge(cases)).dataset, self.plan)
+
     def target(self, study: Study) -> Target:
         return self.audit.target(study)
 
-    def weigh(self) -> tuple[Study, TableProblem, Floats]:
-        """Fit the weights. The last is the share that they trim, shape (2, groups)."""
+    def weigh(self) -> tuple[Study, TableProblem, Cases]:
+        """Fit the weights, or refuse. The last is the problem's cases among all the others."""
         cases, needed = self.dataset.held().cases, self._needed(self.plan)
         few = merge([decided(None, needed, cases)])
         keys = [key for key in few.columns if key != DECISION]
@@ -87,15 +106,12 @@ class Setup:
         self._check_outcomes(study)
         model = WeightModel.fit(study, self.adjustment, self.target(study))
         problem = model.problem(batch, self.spec.aim)
-        empty = problem.by_group(problem.risk_weight)[self.spec.aim.outcomes].min(axis=0) <= 0
-        if empty.any():
-            raise RepairError(
-                f"Too few people in {listed(np.array(self.dataset.groups)[empty].tolist())} could "
-                "suffer the error to fit a rule and check it. Name the other groups in `groups`."
-            )
-        return study, problem, model.trimmed_shares(study.nuisances.training)
+        problem.require_people_at_risk()
+        self._check_overlap(model.trimmed_shares(study.nuisances.training))
+        self._check_direction(problem)
+        return study, problem, batch.cases
 
-    def check_overlap(self, trimmed: Floats) -> None:
+    def _check_overlap(self, trimmed: Floats) -> None:
         worst = trimmed[self.spec.aim.outcomes].max(axis=0)
         if worst.max() > max(MOST_WITHOUT_OVERLAP, self.audit.spec.standard().tolerance):
             raise RepairError(
@@ -104,7 +120,7 @@ class Setup:
                 "risks equal. Keep to people who occur in every group, or name fewer `groups`."
             )
 
-    def check_direction(self, problem: TableProblem) -> None:
+    def _check_direction(self, problem: TableProblem) -> None:
         """Refuse where the covariance of score rank and outcome within groups is surely below 0."""
         spec, cases, group = self.spec, problem.cases, problem.group
         if not problem.has_outcome and not spec.has_decision:
@@ -128,7 +144,7 @@ class Setup:
         return {GROUP, OUTCOME, *columns_for(plan, blank_outcomes=False)}
 
     def _study(self, dataset: Dataset, plan: Plan) -> Study:
-        return Study(dataset, plan.question, self.audit.spec.learner, self.audit.spec.seed)
+        return Study(dataset, plan.question, self.audit.spec.learner, self.seed)
 
     def _check_outcomes(self, study: Study) -> None:
         if adjusts_for_blank_outcomes(study, self.plan.sceptical or self.plan):
@@ -214,7 +230,7 @@ def _adjustment(plan: Plan) -> Adjustment:
 
 
 def _read(audit: Problem, spec: RepairSpec, plans: list[Plan]) -> Dataset:
-    table, seed = audit.table, audit.spec.seed
+    table, seed = audit.table, FITTING_SEED
     decision = audit.layout.decision if spec.has_decision else None
 
     def layout(*more: str, blank_outcomes: bool) -> Layout:

@@ -1,10 +1,12 @@
 """The weights that make a table's cases into a `RepairProblem`."""
 
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
 from evenhand.arrays import Bools, Floats, divide
+from evenhand.errors import RepairError, listed
 from evenhand.estimate.batch import Batch
 from evenhand.estimate.estimand import Estimand
 from evenhand.estimate.measurement import Measurement
@@ -26,6 +28,33 @@ class TableProblem(RepairProblem):
     cases: Cases
     """The units: the cases of the compared groups."""
 
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return (self.cases.columns[GROUP].levels or ())[: self.groups]
+
+    def share(self, values: Bools | Floats) -> float:
+        """The weighted mean over people."""
+        return float(divide(self.cases.weight @ values, self.cases.weight.sum()))
+
+    def thinned(self, share: Floats) -> "TableProblem":
+        """The problem of a share of each case's people."""
+        kept = share > 0
+        return replace(
+            self,
+            group=self.group[kept],
+            risk_weight=(self.risk_weight * share)[:, kept],
+            outcome_weight=(self.outcome_weight * share)[:, kept],
+            cases=self.cases.thinned(share).take(kept),
+        )
+
+    def require_people_at_risk(self) -> None:
+        empty = self.by_group(self.risk_weight)[self.aim.outcomes].min(axis=0) <= 0
+        if empty.any():
+            raise RepairError(
+                f"Too few people in {listed(compress(self.labels, empty))} could suffer the error "
+                "to fit a rule and check it. Name the other groups in `groups`."
+            )
+
     def effective_sizes(self) -> Floats:
         """Kish's (sum w)^2 / sum w^2, the least over the outcomes aimed at. Shape (groups,)."""
         weight, cases = self.risk_weight[self.aim.outcomes], self.cases
@@ -40,10 +69,8 @@ class TableProblem(RepairProblem):
         decision is adverse and by (1 - r*) / (1 - r) elsewhere. Weighting alone is noisier, and
         omits those without positivity. Nearby rules share these errors, so one correction serves.
         """
-        weighted, (false_positive, false_negative) = (
-            self.adverse_rates(adverse),
-            risks.by_group.point,
-        )
+        weighted = self.adverse_rates(adverse)
+        false_positive, false_negative = risks.by_group.point
         robust = np.array([false_positive, 1 - false_negative])
         robust = np.where(np.isnan(robust), weighted, robust)
         factors = divide([1 - robust, robust], [1 - weighted, weighted], 1.0)
@@ -67,10 +94,8 @@ class WeightModel:
     @staticmethod
     def fit(study: Study, adjustment: Adjustment, target: Target) -> "WeightModel":
         known = OUTCOME in study.dataset.cases.columns and not study.outcomes_are_hidden
-        interventions, (population,) = (
-            study.interventions(adjustment),
-            target.populations(study, adjustment),
-        )
+        interventions = study.interventions(adjustment)
+        (population,) = target.populations(study, adjustment)
         by_outcome = tuple(
             fit_weights(study.nuisances, Estimand(interventions, y, population=population))
             for y in (0, 1)

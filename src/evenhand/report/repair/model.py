@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from evenhand.report.words import hyphenated
 from evenhand.schema.audit import ERRORS
-from evenhand.schema.policy import ModelAccount, Performance
+from evenhand.schema.policy import ModelAccount, Performance, uniform
 
 MOST_LINES = 24
 
@@ -57,7 +57,8 @@ def _on_chance(account: ModelAccount) -> str:
         return "Equality needs no chance: the rule always decides like cases alike."
     best = "Best rule without chance" if account.search_complete else "Best found without chance"
     rule = account.without_chance
-    remark = f"\nThat rule is useless: it decides against {rule.uniform}." if rule.uniform else ""
+    whom = uniform(rule.adverse_rate)
+    remark = f"\nThat rule is useless: it decides against {whom}." if whom else ""
     return f"Equality at the least cost needs chance.\n{best}: {_figures(rule)}.{remark}"
 
 

@@ -2,25 +2,42 @@
 
 from dataclasses import replace
 
-from evenhand.inference.findings import Finding
+from evenhand.inference.findings import Finding, Withheld
 from evenhand.repairs import findings as f
 from evenhand.repairs.table.run import TableRepair
 from evenhand.report import statements as say
-from evenhand.report.repair.text import rule_in_short
+from evenhand.report.repair.finding import RepairFinding
+from evenhand.report.repair.rule import in_short
+from evenhand.schema.audit import Provenance
 from evenhand.schema.policy import SavedPolicy
 
 
-def worded(repair: TableRepair) -> SavedPolicy:
-    account, (before, after) = repair.policy.account, map(say.on_verdict, repair.reasons)
+def worded(repair: TableRepair, provenance: Provenance) -> SavedPolicy:
+    account, (before, after, crossed) = repair.policy.account, map(_on_verdict, repair.reasons)
+    check = account.cross_check
     account = replace(
         account,
-        baseline=rule_in_short(repair.baseline) if repair.baseline else account.baseline,
+        baseline=in_short(repair.baseline) if repair.baseline else account.baseline,
         before=replace(account.before, reason=before),
         after=replace(account.after, reason=after),
+        cross_check=check
+        and replace(check, performance=replace(check.performance, reason=crossed)),
+        provenance=provenance,
         assumptions=tuple(it for each in repair.assumptions for it in say.on_assumption(each)),
         notes=tuple(map(_on_caution, repair.notes)),
     )
-    return replace(repair.policy, account=account)
+    warnings = tuple(RepairFinding(repair.policy.rule, account).preface())
+    return replace(repair.policy, account=replace(account, warnings=warnings))
+
+
+def _on_verdict(reason: Finding) -> str:
+    match reason:
+        case Withheld(doubt=f.NotConfirmed()):
+            return (
+                "The risks are within the tolerance on the records that the rule was fitted to, "
+                "but the test on people who were set aside did not confirm it."
+            )
+    return say.on_verdict(reason)
 
 
 def _on_caution(caution: Finding) -> str:
@@ -50,7 +67,7 @@ def _on_caution(caution: Finding) -> str:
             )
         case f.SearchedOnSample(people):
             return (
-                f"The search and the check used a sample of {people:,.0f} people. The risks that "
-                "the final rule makes equal were measured on every row."
+                f"The search, the check and the figures used a sample of {people:,.0f} people. The "
+                "risks that the rule makes equal were measured on every row."
             )
     return say.on_caution(caution)

@@ -1,0 +1,65 @@
+"""Decide everybody by a rule that was fitted without them (Chernozhukov and others 2018).
+
+A rule that was tuned to the table's noise looks equal on that table. The audit of these decisions
+does not flatter it so, and yet it has all the rows. The weights w are those of the whole table, and
+a rule without the group keeps to the inputs that were chosen on it. The rest is searched anew.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from evenhand.arrays import Floats
+from evenhand.errors import RepairError
+from evenhand.progress import track
+from evenhand.repairs.applying import decisions
+from evenhand.repairs.table.search import search
+from evenhand.repairs.table.weights import TableProblem
+from evenhand.schema.policy import Rule
+from evenhand.spec.repair import RepairSpec
+from evenhand.table import GROUP, Cases
+
+# Keeps these folds apart from the nuisances', and from a table simulated with the same seed.
+_STREAM = 0x4E1D0
+
+
+@dataclass(frozen=True)
+class CrossFit:
+    folds: tuple[tuple[Rule, Cases], ...]
+    """Each fold's people, with the rule that was fitted on the others."""
+    adverse: Floats
+    """The share of each of the problem's cases that these rules decide against, shape (cases,)."""
+
+
+def cross_fit(
+    spec: RepairSpec, problem: TableProblem, population: Cases, inputs: tuple[str, ...]
+) -> CrossFit:
+    """`population` is the problem's cases in order, among those of any groups not compared."""
+    compared, folds = population[GROUP] < problem.groups, []
+    adverse = np.zeros(len(problem.cases))
+    for share in track(list(fold_shares(population, spec.folds, spec.audit.seed)), "Checking"):
+        training = problem.thinned(1 - share[compared])
+        training.require_people_at_risk()
+        rule = search(spec, training, inputs).within(spec.max_gap)
+        adverse += share[compared] * decisions(rule, problem.cases)
+        folds.append((rule, population.thinned(share).take(share > 0)))
+    return CrossFit(tuple(folds), adverse)
+
+
+def fold_shares(cases: Cases, folds: int, seed: int) -> Floats:
+    """The share of each case's people in each fold that has any, shape (folds, cases).
+
+    A cluster stays whole.
+    """
+    random = np.random.default_rng([seed, _STREAM])
+    if cases.cluster is None:
+        whole = cases.whole_people
+        shares = random.multinomial(whole, np.full(folds, 1 / folds)).T / whole
+    else:
+        clusters, index = np.unique(cases.cluster, return_inverse=True)
+        fold = random.permutation(len(clusters))[index] % folds
+        shares = 1.0 * (fold == np.arange(folds)[:, None])
+    filled: Floats = shares[shares.any(axis=1)]
+    if len(filled) < 2:
+        raise RepairError("The table has too few rows, or clusters, to hold some of them out.")
+    return filled
