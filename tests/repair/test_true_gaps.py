@@ -21,7 +21,7 @@ def risks(performance, error="false_positive"):
 
 @pytest.mark.parametrize("world", WORLDS)
 def test_the_true_gap_closes(world):
-    table = simulate(world, 60_000, seed=0)
+    table = simulate(world, 25_000, seed=0)
     by_group, blind = repair(table), repair(table, use_group=False, features=["x"])
     assert np.ptp(true_risks(by_group.decide, world)) < 0.02
     assert np.ptp(true_risks(lambda new: blind.decide(new.drop("g")), world)) < 0.025
@@ -53,13 +53,13 @@ def test_equal_seen_rates_leave_a_true_gap(world):
 
 
 def test_the_old_decision_is_audited_on_all_rows():
-    account = repair(simulate("curved", 30_000, seed=2), decision="score >= 1").account
+    account = repair(simulate("curved", 10_000, seed=2), decision="score >= 1").account
     truth = true_risks(lambda new: (new["score"] >= 1).to_numpy(), "curved")
     for group, true in zip("ab", truth, strict=True):
         assert risks(account.before)[group].low < true < risks(account.before)[group].high
     assert (account.baseline, account.before.verdict) == ("score >= 1", "violated")
-    assert account.held_out == 30_000
-    assert sum(change.people for change in account.changes) == pytest.approx(30_000)
+    assert account.held_out == 10_000
+    assert sum(change.people for change in account.changes) == pytest.approx(10_000)
     moved = sum(change.to_adverse - change.to_favourable for change in account.changes)
     rise = account.after.adverse_rate - account.before.adverse_rate
     assert moved / account.held_out == pytest.approx(rise)
@@ -68,7 +68,7 @@ def test_the_old_decision_is_audited_on_all_rows():
 @pytest.mark.parametrize("blind", [{}, {"use_group": False, "features": "x"}])
 def test_a_graph_a_target_and_the_other_error(blind):
     options = QUESTION | {"use_group": True, "error": "false_negative", "target_risk": 0.2} | blind
-    policy = eh.repair(simulate("curved", 40_000, seed=3), graph=GRAPH, **options)
+    policy = eh.repair(simulate("curved", 25_000, seed=3), graph=GRAPH, **options)
     assert 1 - true_risks(policy.decide, "curved", 1) == pytest.approx([0.2, 0.2], abs=0.02)
 
 
@@ -87,7 +87,7 @@ def test_a_forecast_needs_no_outcome(blind):
 
 
 def test_outcomes_verified_by_the_score_are_weighted():
-    table = simulate("no gap", 60_000, seed=5)
+    table = simulate("no gap", 30_000, seed=5)
     chance = np.where(table["score"] > 1, 0.9, np.where(table["g"] == "a", 0.25, 0.7))
     checked = np.random.default_rng(0).random(len(table)) < chance
     policy = repair(

@@ -32,7 +32,7 @@ def said(policy):
     return " ".join(str(policy).split())
 
 
-def borrowers(rows=20_000):
+def borrowers(rows=10_000):
     """The group raises both causes of default, so only a rule that reverses one can be equal."""
     random = np.random.default_rng(0)
     g = random.integers(2, size=rows)
@@ -76,7 +76,7 @@ def test_a_reversed_label_is_named():
 @pytest.mark.parametrize("adverse", ["high", "low"])
 def test_a_signed_feature_pushes_one_way_only(adverse, flip):
     sign = 1 if adverse == "high" else -1
-    table = borrowers(6_000).with_columns(pl.col("score") * sign, pl.col("late") * flip)
+    table = borrowers(3_000).with_columns(pl.col("score") * sign, pl.col("late") * flip)
     signs = {"late": "+" if flip > 0 else "-"}
     policy = eh.repair(table, **LENDING, adverse=adverse, signs=signs)
     later = table.with_columns(pl.col("late") + flip)

@@ -7,12 +7,11 @@ from itertools import product
 
 import numpy as np
 
-from evenhand.arrays import Bools, Floats
+from evenhand.arrays import Bools, Floats, indicator
 from evenhand.audits.answer import Answer
 from evenhand.audits.disclosure import Disclosure
 from evenhand.inference.contrasts import Risks
 from evenhand.inference.tabulate import number, risk_rows
-from evenhand.inference.verdict import Judgement
 from evenhand.repairs.applying import decisions
 from evenhand.repairs.table.search import Fitted
 from evenhand.repairs.table.weights import TableProblem
@@ -47,23 +46,24 @@ class Figures:
         hides, groups = self.disclosure.hides_risk, self.problem.labels
         return np.array([[not hides(group, error) for group in groups] for error in ERRORS])
 
+    @property
+    def _all_shown(self) -> Bools:
+        return np.asarray(self.shown.all(axis=0))
+
     @cached_property
     def _in_totals(self) -> Bools:
         """The cases of the groups with no withheld risk, which a total would give away."""
-        return np.asarray(self.shown.all(axis=0)[self.problem.group])
+        return self._all_shown[self.problem.group]
 
     @cached_property
     def _totalled(self) -> TableProblem:
-        return self.problem.thinned(1.0 * self._in_totals)
+        return self.problem.thinned(indicator(self._in_totals))
 
     def cost(self, adverse: Bools | Floats) -> float | None:
         return number(self._totalled.cost(adverse[self._in_totals]))
 
-    def judgement(self, found: Answer) -> Judgement:
-        return self.disclosure.judged(found.judgement)
-
     def performance(self, found: Answer, adverse: Bools | Floats) -> AuditedPerformance:
-        risks, judgement = found.tested.risks, self.judgement(found)
+        risks, judgement = found.tested.risks, found.judgement
         rows = risk_rows(
             risks,
             Risks.unknown(risks.comparisons),
@@ -87,7 +87,7 @@ class Figures:
     def changes(self, old: Bools, new: Bools) -> Iterator[Change]:
         problem, kinds = self.problem, np.array([np.ones_like(old), new & ~old, old & ~new])
         counts = problem.by_group(kinds * problem.cases.people).round(6)
-        withheld = ~self.shown.all(axis=0)
+        withheld = ~self._all_shown
         for group, (people, *moved), hide in zip(
             problem.labels, counts.T.tolist(), withheld, strict=True
         ):

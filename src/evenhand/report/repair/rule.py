@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from decimal import Decimal
 
-from evenhand.report import words
 from evenhand.report.text import Table, series
 from evenhand.schema.policy import EVERYONE, Cut, NetEffect, Rule, TableAccount
 
 _PUSH = {1: "toward it", -1: "away from it", 0: "no clear effect"}
-_RELATION = {1: "more of it", -1: "less of it", 0: "no clear link"}
+_RELATION = {1: "more often", -1: "less often", 0: "no clear link"}
 
 
 def in_short(rule: Rule) -> str:
@@ -46,7 +45,7 @@ def reversals(account: TableAccount) -> Iterator[str]:
             yield (
                 f"This rule {verb} {series(names, 12)}, although in these records that goes with "
                 f"{link} of {_outcome(account)}. A model validator is unlikely to accept that. "
-                "Fix the direction with the option `signs`, or leave the feature out."
+                "Fix the direction with the option --signs, or leave the feature out."
             )
 
 
@@ -73,7 +72,7 @@ def tables(rule: Rule, account: TableAccount) -> Iterator[Table]:
             ]
             for it in account.net_effects
         ]
-        head = ["Feature", "Pushes the adverse decision", words.capital(_outcome(account)), ""]
+        head = ["Feature", "Pushes the adverse decision", f"Goes with {_outcome(account)}", ""]
         yield Table(head, rows, "Net effects, which count what a feature does through the score")
 
 
