@@ -7,6 +7,7 @@ from scipy.special import expit
 
 import evenhand as eh
 from evenhand.estimate.positivity import runs
+from evenhand.table import sampling
 
 
 def audit(columns, absent, seed=0, share=0.5, leak=0.0, **options):
@@ -105,3 +106,18 @@ def test_held_out_propensities_of_like_people_do_not_sort_them_into_a_void():
     found = audit(columns, columns["age"] < 0, share=expit((columns["age"] - 70) / 30))
     assert found.identification.estimator == "learned"
     assert unsupported(found) == 0
+
+
+def test_thin_labels_of_a_large_table_are_not_left_to_a_sample(monkeypatch):
+    monkeypatch.setattr(sampling, "sample_size", lambda rows: 10_000)
+    random = np.random.default_rng(0)
+    area, effect = random.integers(0, 8000, 64_000), random.normal(size=8000)
+    a, c = random.random((2, 64_000)) < expit(effect[area])
+    table = pl.DataFrame({"area": area, "age": random.normal(size=64_000), "a": a, "c": c})
+    roles = {"evidence": "predictive", "confounders": ["area", "age"], "categorical": "area"}
+    found = eh.audit(table, group="a", decision="c", **roles)
+    assert abs(found.comparable[0].estimate) < 0.015
+    assert found.gaps[0].low < 0 < found.gaps[0].high
+    assert found.observed[0].adverse_rate.estimate in (
+        pytest.approx(c[it].mean()) for it in (a, ~a)
+    )

@@ -25,6 +25,10 @@ class Study:
     def __init__(self, dataset: Dataset, question: Question, learners: Learners, seed: int) -> None:
         self.dataset, self.question, self.groups = dataset, question, len(dataset.groups)
         self.nuisances = Nuisances(dataset, learners, seed)
+        if dataset.sample and self.nuisances.fitter.has_thin_labels:
+            # A label's effect is learned from its own people, so none of them can be left out.
+            self.dataset = dataset.whole()
+            self.nuisances = Nuisances(self.dataset, learners, seed)
         self._waiting: dict[Hashable, Sequence[Scorer]] = {}
         self._summed: dict[Hashable, InfluenceSums] = {}
 

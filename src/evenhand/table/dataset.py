@@ -10,6 +10,9 @@ from evenhand.arrays import Floats, Ints
 from evenhand.condition import Condition, match_group
 from evenhand.schema.columns import ColumnReading
 from evenhand.table.cases import DECISION, GROUP, OUTCOME, Cases
+from evenhand.table.merging import merge
+
+MOST_ROWS_HELD = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -119,6 +122,12 @@ class Dataset:
         if self.sample is None:
             return self
         return replace(self, cases=self.cases.reweighted(1 / self.sample.kept), sample=None)
+
+    def whole(self) -> "Dataset":
+        """Every row of the table as cases, if they are few enough to hold; otherwise `held`."""
+        if self.sample is None or self.tally.used > MOST_ROWS_HELD:
+            return self.held()
+        return replace(self, cases=merge(self.sample.scan(lambda cases: [cases])), sample=None)
 
     def changed(self, change: Callable[[Cases], Cases]) -> "Dataset":
         """With a change to the cases, and to those of a large table beyond its sample."""

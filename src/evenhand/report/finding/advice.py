@@ -61,6 +61,11 @@ def _to_settle(lead: Contrast) -> str:
     if lead.is_assumed:
         nodes = findings.subject.nodes
         return f"Add the arrow {nodes.group} -> {nodes.decision} to the graph, and audit again."
+    if blank := dict.fromkeys(it.column for it in findings.turns_on if it.assumption == "blanks"):
+        return (
+            f"If {words.system(findings.subject)} saw the blanks in {series(map(str, blank), 4)} "
+            "too, say so with --blank-as-level. Otherwise recover the values."
+        )
     if findings.basis == "simulated":
         return "To settle it, simulate more people."
     if lead.comparable and lead.comparable.verdict != "inconclusive" and lead.is_open:
