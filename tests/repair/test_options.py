@@ -42,6 +42,7 @@ def said(policy):
         ({"signs": {"x": "+"}}, "not among the `features`"),
         (BLIND | {"features": "x", "signs": {"x": "up"}}, r'"\+" or "-"'),
         (BLIND | {"features": "word", "predictors": "word", "signs": "word=+"}, "holds labels"),
+        (BLIND | {"features": "x", "blank_as_level": "x"}, "cannot read a blank"),
         (NO_ROLES, "one view of what causes what"),
         ({"outcome": None, "evidence": "predictive"}, "target_risk"),
         ({"target_risk": 10}, "a risk such as"),
@@ -132,9 +133,10 @@ def test_blank_scores_are_left_out_and_counted():
     assert "blank score (10.0%)" in said(policy)
 
 
-def test_blank_covariates_are_flagged():
-    policy = repair(TABLE.with_columns(z=pl.when(pl.int_range(4000) % 5 > 0).then("z")))
-    assert "Blank covariates (z 20.0%)" in said(policy)
+def test_blank_covariates_are_flagged_unless_they_are_a_level():
+    table = TABLE.with_columns(z=pl.when(pl.int_range(4000) % 5 > 0).then("z"))
+    assert "Blank covariates (z 20.0%)" in said(repair(table))
+    assert "Blank covariates" not in said(repair(table, blank_as_level="z"))
 
 
 def test_counts_stand_for_their_rows():

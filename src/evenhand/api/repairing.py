@@ -51,6 +51,7 @@ class _TableOptions(_Options, total=False):
     weights: str | None
     cluster: str | None
     verified_by: Names | None
+    blank_as_level: Names | None
     tolerance: float | None
     ratio_tolerance: float | None
     level: float | None
@@ -111,6 +112,7 @@ def repair(
     weights: str | None = None,
     cluster: str | None = None,
     verified_by: Names | None = None,
+    blank_as_level: Names | None = None,
     tolerance: float | None = None,
     ratio_tolerance: float | None = None,
     level: float | None = None,
@@ -170,7 +172,7 @@ def repair(
         The share of people that the check sets aside at a time. Everybody has a turn.
     seed : int, default 0
         Shares people out for the check. A table's rule does not depend on it.
-    labels, min_group_size
+    labels, min_group_size, blank_as_level
         As in `audit`.
     groups, counts, weights, cluster, verified_by, tolerance, ratio_tolerance, level, learner
         As in `audit`.

@@ -82,6 +82,9 @@ def repair(
     weights: o.Weights = None,
     cluster: o.Cluster = None,
     verified_by: o.VerifiedBy = None,
+    blank_as_level: Annotated[
+        str | None, o.text("A,B", "Covariates whose blanks are a value, not a loss.")
+    ] = None,
     tolerance: o.Tolerance = None,
     ratio_tolerance: o.RatioTolerance = None,
     level: o.Level = None,

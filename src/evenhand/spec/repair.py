@@ -20,7 +20,7 @@ AUDIT_OPTIONS = (
     *("group", "outcome", "decision", "where", "groups", "graph", "evidence", "confounders"),
     *("predictors", "counts", "weights", "cluster", "verified_by", "error", "tolerance"),
     *("ratio_tolerance", "level", "seed", "learner", "selected", "innocent"),
-    *("labels", "min_group_size", *READING),
+    *("labels", "min_group_size", "blank_as_level", *READING),
 )
 """These mean what they do in an audit, whose specification checks them."""
 

@@ -57,6 +57,7 @@ class Setup:
         plan = _new_plan(audit, spec)
         adjustment = _adjustment(plan)
         dataset = _read(audit, spec, [plan, *filter(None, [old_plan])])
+        dataset = replace(dataset, blank_as_level=spec.audit.blank_as_level)
         dataset = dataset.changed(partial(decidable, spec.inputs))
         if dataset.cases.columns[spec.score].levels is not None or not len(dataset.cases):
             raise RepairError(
@@ -180,6 +181,10 @@ def _check_inputs(audit: Problem, spec: RepairSpec) -> None:
             raise OptionError(unknown("column", name, audit.table.columns))
         if name in (*audit.spec.group, audit.question.outcome) or inputs.count(name) > 1:
             raise OptionError(f"{name!r} is given more than one role. Keep the one that fits.")
+    if blank := sorted(set(inputs).intersection(audit.spec.blank_as_level)):
+        raise OptionError(
+            f"`blank_as_level` names {listed(blank)}, but a rule cannot read a blank."
+        )
     if roles and (stray := set(inputs[1:]) - {*roles.confounders, *roles.predictors}):
         raise OptionError(
             f"The feature {listed(sorted(stray))} needs a role: name it in confounders or "
