@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from evenhand.api.result import load_audit as load_audit
     from evenhand.graph.graph import Graph as Graph
     from evenhand.graph.reading import read_graph as read_graph
+    from evenhand.model.loading import load_model as load_model
     from evenhand.model.model import Model as Model
-    from evenhand.model.storage import load_model as load_model
 
 __version__ = "0.1.0"
 
@@ -35,7 +35,7 @@ _HOMES = {
     "complaint": "api.complaint",
     "example": "api.examples",
     "load_audit": "api.result",
-    "load_model": "model.storage",
+    "load_model": "model.loading",
     "load_policy": "api.policy",
     "read_graph": "graph.reading",
     "repair": "api.repairing",

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from evenhand.errors import FileError, LimitError
 
@@ -19,17 +20,31 @@ _OPEN_FILES = Path("/proc/self/fd")
 
 def read_text(path: PathLike, most: int = MAX_TEXT_CHARACTERS) -> str:
     """Read a UTF-8 file of at most `most` characters, unpacking it if its name ends in .gz."""
-    opener = gzip.open if str(path).lower().endswith(".gz") else open
     try:
-        with opener(path, "rt", encoding="utf-8-sig") as file:
-            text: str = file.read(most + 1)
+        text: str = _read(path, most, "characters", mode="rt", encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise FileError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
+    return text
+
+
+def read_bytes(path: PathLike, most: int) -> bytes:
+    """The same for a file that declares its own encoding."""
+    data: bytes = _read(path, most, "bytes", mode="rb")
+    return data
+
+
+def _read(path: PathLike, most: int, unit: str, **how: Any) -> Any:
+    opener = gzip.open if str(path).lower().endswith(".gz") else open
+    try:
+        with opener(path, **how) as file:
+            content = file.read(most + 1)
+    except UnicodeDecodeError:
+        raise
     except (OSError, EOFError, ValueError, zlib.error) as error:
         raise FileError(f"Cannot read {path}: {_cause(error)}.") from None
-    if len(text) > most:
-        raise LimitError(f"{path} is longer than the limit of {most:,} characters.")
-    return text
+    if len(content) > most:
+        raise LimitError(f"{path} is longer than the limit of {most:,} {unit}.")
+    return content
 
 
 def check_destination(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:

@@ -6,8 +6,8 @@ import pytest
 
 from evenhand.errors import GraphError
 from evenhand.graph.formula import Formula
-from evenhand.graph.graph import separated
 from evenhand.graph.identify import Hedge, identify, remedy
+from evenhand.graph.paths import separated
 from evenhand.graph.reading import read_graph
 from tests.support.shared import shared
 from tests.support.worlds import random_world

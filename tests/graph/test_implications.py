@@ -3,7 +3,6 @@ from itertools import combinations
 
 import numpy as np
 
-from evenhand.graph.graph import separated
 from evenhand.graph.implications import (
     Separation,
     checkable,
@@ -11,6 +10,7 @@ from evenhand.graph.implications import (
     likeliest_arrow,
     without_each_arrow,
 )
+from evenhand.graph.paths import separated
 from evenhand.graph.reading import read_graph
 from tests.support.worlds import random_world
 

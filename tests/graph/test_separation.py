@@ -3,7 +3,8 @@ from itertools import combinations
 
 import networkx as nx
 
-from evenhand.graph.graph import Graph, ancestry, offspring, separated
+from evenhand.graph.graph import Graph
+from evenhand.graph.paths import ancestry, offspring, separated
 
 
 def random_dags():

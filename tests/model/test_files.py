@@ -15,8 +15,10 @@ from hypothesis import strategies as st
 from evenhand.api.examples import NAMES, audit_as_asked, example
 from evenhand.errors import EvenhandError, FileError, LimitError, ModelError
 from evenhand.model import Function, Linear, Model, Table, is_model_source, load_model
-from evenhand.model.formats.bif import read_bif, write_bif
-from evenhand.model.formats.yaml_file import read_yaml, write_yaml
+from evenhand.model.formats import bif
+from evenhand.model.formats.bif import write_bif
+from evenhand.model.formats.yaml_file import write_yaml
+from evenhand.model.loading import read_yaml
 from tests.model.brute import audit, random_model, risks
 from tests.support.shared import shared
 
@@ -35,6 +37,10 @@ probability ( "the verdict" | Age ) {
 }
 """
 VERDICTS = np.array([[0.9, 0.1], [0.8, 0.2], [0.7, 0.3]])
+
+
+def read_bif(text):
+    return Model(bif.read_bif(text))
 
 
 def assert_same(model, other):
@@ -209,9 +215,10 @@ def test_bif_dialects(block):
         ("2e-1;\n}", "2e-1;", "end of the file"),
     ],
 )
-def test_bif_faults_name_their_line(old, new, message):
+def test_bif_faults_name_their_line(old, new, message, tmp_path):
+    (path := tmp_path / "m.bif").write_text(BIF.replace(old, new), "utf-8")
     with pytest.raises(ModelError, match=message):
-        read_bif(BIF.replace(old, new))
+        load_model(path)
 
 
 def test_every_public_network_opens():

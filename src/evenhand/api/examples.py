@@ -7,7 +7,7 @@ from evenhand.errors import OptionError, unknown
 from evenhand.files import PathLike, write_text
 from evenhand.model import YAML_SUFFIXES, model_suffix
 from evenhand.model.about import DefaultQuestion
-from evenhand.model.formats.yaml_file import read_yaml
+from evenhand.model.loading import read_yaml
 from evenhand.model.model import Model
 from evenhand.schema.audit import Findings
 

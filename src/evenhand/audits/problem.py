@@ -7,7 +7,8 @@ from evenhand.condition import parse_condition
 from evenhand.errors import OptionError, listed, unknown
 from evenhand.estimate.solution import Target, columns_for
 from evenhand.estimate.study import Study
-from evenhand.graph.graph import Graph, Question, offspring
+from evenhand.graph.graph import Graph, Question
+from evenhand.graph.paths import offspring
 from evenhand.graph.plan import Plan, make_plan
 from evenhand.graph.roles import Roles
 from evenhand.inference.contrasts import Comparisons

@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import permutations
 
-from evenhand.graph.graph import Graph, ancestry, offspring, separated
+from evenhand.graph.graph import Graph
+from evenhand.graph.paths import ancestry, offspring, separated
 
 
 @dataclass(frozen=True)

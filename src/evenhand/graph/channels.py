@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 
 from evenhand.graph.adjustment import Adjustment, Stage
 from evenhand.graph.facts import channels_of
-from evenhand.graph.graph import Graph, Question, ancestry, offspring, separated
+from evenhand.graph.graph import Graph, Question
+from evenhand.graph.paths import ancestry, offspring, separated
 from evenhand.graph.plan import Plan
 
 _COPY = "\0the group as seen by "

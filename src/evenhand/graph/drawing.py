@@ -1,19 +1,23 @@
 """A causal graph as SVG: which nodes to show, and how nodes and arrows look."""
 
+from __future__ import annotations
+
 import math
 import textwrap
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from html import escape
 from itertools import chain, pairwise
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from unicodedata import east_asian_width
 
 import networkx as nx
 
-from evenhand.graph.facts import arrows_between
-from evenhand.graph.graph import Arrow, Graph, Question, ancestry
 from evenhand.graph.layout import Point, lay_out
+from evenhand.graph.paths import Arrow, ancestry, arrows_between
+
+if TYPE_CHECKING:
+    from evenhand.graph.graph import Graph, Question
 
 MAX_DRAWN_NODES = 18
 MAX_DRAWN_ARROWS = 60

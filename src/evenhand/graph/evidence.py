@@ -5,7 +5,8 @@ from typing import Literal
 
 import networkx as nx
 
-from evenhand.graph.graph import Graph, Question, ancestry, offspring
+from evenhand.graph.graph import Graph, Question
+from evenhand.graph.paths import ancestry, offspring
 
 Kind = Literal["predictive", "diagnostic", "both", "associated", "unrelated"]
 

@@ -3,10 +3,9 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-import networkx as nx
-
 from evenhand.errors import OptionError
-from evenhand.graph.graph import Arrow, Graph, Question, ancestry, offspring, separated
+from evenhand.graph.graph import Graph, Question
+from evenhand.graph.paths import ancestry, separated
 
 
 @dataclass(frozen=True)
@@ -52,11 +51,6 @@ def check_randomized(graph: Graph, group: Collection[str]) -> None:
             f"`randomized` says that the group was assigned by lot, but the graph has {causes[0]}. "
             "Remove that arrow, or leave the option out."
         )
-
-
-def arrows_between(dag: "nx.DiGraph[str]", start: str, end: str) -> set[Arrow]:
-    """Every arrow that lies on some directed path from `start` to `end`."""
-    return set(dag.subgraph(offspring(dag, [start]) & ancestry(dag, [end])).edges)
 
 
 def channels_of(graph: Graph, question: Question) -> dict[str, bool]:

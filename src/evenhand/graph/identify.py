@@ -23,7 +23,8 @@ from evenhand.graph.formula import (
     normalised,
     summed,
 )
-from evenhand.graph.graph import Graph, ancestry, reached, separated, written
+from evenhand.graph.graph import Graph, written
+from evenhand.graph.paths import ancestry, reached, separated
 
 MAX_REMEDY_TRIALS = 150
 MOST_REMEDIES = 3

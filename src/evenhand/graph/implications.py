@@ -10,8 +10,9 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import combinations
 
-from evenhand.graph.graph import Arrow, Dag, Graph, ancestry, connected, separated
+from evenhand.graph.graph import Graph
 from evenhand.graph.identify import Districts
+from evenhand.graph.paths import Arrow, Dag, ancestry, connected, separated
 
 MAX_CHECKED_NODES = 150
 _MOST_SUSPECTS, _MOST_SYMPTOMS = 10, 50

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from evenhand.errors import GraphError, listed
-from evenhand.graph.graph import Arrow, Graph
+from evenhand.graph.graph import Graph
+from evenhand.graph.paths import Arrow
 
 Attributes = Mapping[str, object]
 

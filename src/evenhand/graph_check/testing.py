@@ -8,7 +8,7 @@ from statistics import NormalDist
 import numpy as np
 
 from evenhand.arrays import one_thread
-from evenhand.graph.graph import Arrow, Graph
+from evenhand.graph.graph import Graph
 from evenhand.graph.implications import (
     Separation,
     checkable,
@@ -16,6 +16,7 @@ from evenhand.graph.implications import (
     likeliest_arrow,
     without_each_arrow,
 )
+from evenhand.graph.paths import Arrow
 from evenhand.graph_check.residuals import Shapes
 from evenhand.graph_check.statistics import Dependence, dependences
 from evenhand.progress import track

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal, dataclass_transform
 
-from evenhand.graph.graph import Arrow, Question
+from evenhand.graph.graph import Question
+from evenhand.graph.paths import Arrow
 from evenhand.schema.audit import Error, Flip, Verdict
 
 Names = tuple[str, ...]

@@ -4,8 +4,9 @@ from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple
 
 from evenhand.errors import OptionError
-from evenhand.graph.facts import Facts, arrows_between
-from evenhand.graph.graph import Arrow, Graph, Question
+from evenhand.graph.facts import Facts
+from evenhand.graph.graph import Graph, Question
+from evenhand.graph.paths import Arrow, arrows_between
 from evenhand.inference import findings as f
 from evenhand.inference.findings import Finding
 from evenhand.schema.audit import Verdict

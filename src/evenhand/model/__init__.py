@@ -8,13 +8,15 @@ import os
 import sys
 from typing import TYPE_CHECKING
 
+from evenhand.errors import FileError, listed
+
 if TYPE_CHECKING:
     from evenhand.model.about import About, DefaultQuestion
     from evenhand.model.black_boxes import Classifier, Function
     from evenhand.model.fact_finder import FactFinder
+    from evenhand.model.loading import load_model
     from evenhand.model.mechanisms import Changed, Linear, Logistic, Table, Threshold
     from evenhand.model.model import Model
-    from evenhand.model.storage import load_model
 
 __all__ = [
     "SUFFIXES",
@@ -42,7 +44,7 @@ _HOMES = {
     "fact_finder": ("FactFinder",),
     "mechanisms": ("Changed", "Linear", "Logistic", "Table", "Threshold"),
     "model": ("Model",),
-    "storage": ("load_model",),
+    "loading": ("load_model",),
 }
 
 
@@ -50,6 +52,16 @@ def model_suffix(path: str | os.PathLike[str]) -> str | None:
     """Which of `SUFFIXES` a file's name ends in, gzipped or not."""
     name = str(path).lower().removesuffix(".gz")
     return next((suffix for suffix in SUFFIXES if name.endswith(suffix)), None)
+
+
+def required_suffix(path: object) -> str:
+    """The same, for a name that has to be that of a model file."""
+    suffix = model_suffix(path) if isinstance(path, str | os.PathLike) else None
+    if suffix is None:
+        raise FileError(
+            f"The name of a model file ends in {listed(SUFFIXES)}: {path!s:.200} does not."
+        )
+    return suffix
 
 
 def is_model_source(source: object) -> bool:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from evenhand.graph.graph import Arrow
+from evenhand.graph.paths import Arrow
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -42,14 +42,14 @@ class Function(Checked):
 
     def bind(self, nodes: Nodes) -> Node:
         check_states(self.states)
-        return _opaque(nodes, self.parents, self.states, self._chances)
+        return _opaque(nodes, self.parents, self.states, self._probabilities)
 
-    def _chances(self, people: pl.DataFrame) -> Floats:
+    def _probabilities(self, people: pl.DataFrame) -> Floats:
         answers = [self.function(*person) for person in people.iter_rows()]
         if len(self.states) == 2 and all(isinstance(a, Real | np.bool_) for a in set(answers)):
-            chances = np.array(answers, dtype=np.float64)
-            if ((chances >= 0) & (chances <= 1)).all():
-                return binary(chances)
+            probabilities = np.array(answers, dtype=np.float64)
+            if ((probabilities >= 0) & (probabilities <= 1)).all():
+                return binary(probabilities)
         return _certain(answers, self.states)
 
 
@@ -73,11 +73,11 @@ class Classifier(Checked):
         states = tuple(map(str, self.classifier.classes_))
         check_states(states)
 
-        def chances(people: pl.DataFrame) -> Floats:
+        def probabilities(people: pl.DataFrame) -> Floats:
             features = people.select(self._columns) if self._columns else people.to_numpy()
             return _certain(self.classifier.predict(features), states)
 
-        return _opaque(nodes, self.reads(nodes), states, chances)
+        return _opaque(nodes, self.reads(nodes), states, probabilities)
 
     @property
     def _columns(self) -> list[str]:
@@ -101,12 +101,12 @@ def _opaque(
     nodes: Nodes,
     parents: Sequence[str],
     states: Sequence[str],
-    chances: Callable[[pl.DataFrame], Floats],
+    probabilities: Callable[[pl.DataFrame], Floats],
 ) -> Node:
     def rule(values: Sequence[Values], people: int) -> Floats:
         frame = as_frame(nodes, dict(zip(parents, values, strict=True)))
         try:
-            return chances(frame).reshape(people, len(states))
+            return probabilities(frame).reshape(people, len(states))
         except Exception as error:
             raise ModelError(
                 f"The black box failed on {listed(parents)}, with values such as "

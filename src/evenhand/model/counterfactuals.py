@@ -12,8 +12,8 @@ from evenhand.inference.estimate import Estimate
 from evenhand.inference.findings import DecisionsFlip, NobodyFlips, Undecidable
 from evenhand.inference.principles import Ruling
 from evenhand.inference.standard import EXACT_TOLERANCE
-from evenhand.model.chances import Block, chances, chances_of
 from evenhand.model.node import Nodes, among, find_node, find_state, settle
+from evenhand.model.probabilities import Block, probabilities, probabilities_of
 from evenhand.model.simulation import Simulation
 from evenhand.model.trial import Trial
 from evenhand.model.worlds import ACTUAL, Claim, Event, Setting
@@ -47,7 +47,7 @@ def compute_flips(
     for row, side in enumerate(reachable):
         if reachable[side]:
             events = [e for own in groups.values() for e in _changes(trial, own, usual, side)]
-            found = chances_of(trial.nodes, Block(events, each), simulation)
+            found = probabilities_of(trial.nodes, Block(events, each), simulation)
             values[row], exact = found.estimate.value.clip(0, 1), exact and found.exact
             errors = np.maximum(errors, found.estimate.standard_error())
     rows = zip(groups, *values.tolist(), errors.tolist(), strict=True)
@@ -64,7 +64,7 @@ def counterfactual_fairness(trial: Trial, flips: Sequence[Flip], exact: bool) ->
 
 
 class Change(NamedTuple):
-    """The chance that the decision would have differed, and in which direction."""
+    """The probability that the decision would have differed, and in which direction."""
 
     differs: Share
     to_favourable: Share
@@ -131,7 +131,7 @@ def compute_complaint(
     ]
     blocks = {"person": Block([*changes, knowledge.claims])}
     simulation = replace(simulation, measured=knowledge.measured)
-    found, exact = chances(trial.nodes, blocks, simulation)["person"]
+    found, exact = probabilities(trial.nodes, blocks, simulation)["person"]
     people = np.inf if found.sums is None else found.sums.effective_size("person")[-1]
     if exact and not found.value[-1]:
         raise OptionError(f"In this model nobody has {listed(knowledge.words)} all at once.")

@@ -12,9 +12,9 @@ from evenhand.errors import LimitError, ModelError
 from evenhand.inference.evidence import evidence_rows
 from evenhand.inference.findings import Assumed
 from evenhand.inference.tabulate import number
-from evenhand.model.chances import Block, chances, chances_of, joint_or_simulated
 from evenhand.model.fact_finder import FactFinder
 from evenhand.model.node import Mechanism, Node, Nodes, Test, among, ancestors, settle
+from evenhand.model.probabilities import Block, joint_or_simulated, probabilities, probabilities_of
 from evenhand.model.risks import risk_block
 from evenhand.model.simulation import Simulation, batches
 from evenhand.model.trial import Trial, holding
@@ -62,7 +62,7 @@ def _gap_and_accuracy(trial: Trial, reference: int, simulation: Simulation) -> t
         "risk": risk_block(trial, trial.sides[0]),
         "right": Block([[*guilty, trial.adverse()], [others, trial.favourable()]]),
     }
-    found = chances(trial.nodes, blocks, simulation)
+    found = probabilities(trial.nodes, blocks, simulation)
     gaps = found["risk"].estimate.gap(reference).value
     return float(gaps[np.abs(gaps).argmax()]), float(found["right"].estimate.value.sum())
 
@@ -80,7 +80,7 @@ def _incriminating(trial: Trial, name: str, simulation: Simulation) -> tuple[str
         for side in trial.sides
         for test in tests.values()
     ]
-    joint = chances_of(trial.nodes, Block(events), simulation).estimate.value.reshape(2, -1)
+    joint = probabilities_of(trial.nodes, Block(events), simulation).estimate.value.reshape(2, -1)
     guilt = divide(joint[1], joint.sum(axis=0), otherwise=-1.0).round(12)
     return list(tests.items())[len(tests) - 1 - int(guilt[::-1].argmax())]
 
@@ -93,7 +93,7 @@ def _likelihood_ratios(
         for side in trial.sides
         for group in trial.groups.values()
     ]
-    found = chances_of(trial.nodes, Block(events), simulation).estimate.value.reshape(2, -1)
+    found = probabilities_of(trial.nodes, Block(events), simulation).estimate.value.reshape(2, -1)
     return dict(zip(trial.groups, map(number, divide(found[1], found[0])), strict=True))
 
 

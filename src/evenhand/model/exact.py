@@ -30,7 +30,7 @@ def exact_joint(nodes: Nodes, targets: Sequence[str], do: Sequence[str] = ()) ->
     return sum_product(factors, [*do, *axes])
 
 
-def exact_chance(nodes: Nodes, event: Event) -> float:
+def exact_probability(nodes: Nodes, event: Event) -> float:
     copies, positions = unroll(nodes, [claim[:2] for claim in event])
     twins: dict[str, list[int]] = {}
     for position, copy in enumerate(copies):

@@ -11,7 +11,6 @@ from pydantic import Field
 from evenhand.arrays import Floats, divide
 from evenhand.condition import parse_condition
 from evenhand.errors import LimitError, ModelError
-from evenhand.model.chances import joint_or_simulated
 from evenhand.model.checked import Checked, Labels, Number
 from evenhand.model.mechanisms import binary
 from evenhand.model.node import (
@@ -26,6 +25,7 @@ from evenhand.model.node import (
     settle,
     states_of,
 )
+from evenhand.model.probabilities import joint_or_simulated
 from evenhand.model.simulation import log_density
 
 MAX_GUESSES = 1_000

@@ -97,15 +97,15 @@ def _row(row: Any, states: Sequence[str]) -> list[float]:
         given = {i: checked(Number, p, s) for i, (s, p) in _by_state(row, states, "own").items()}
         return [given.get(position, 0.0) for position in range(len(states))]
     if isinstance(row, list | tuple | np.ndarray):
-        chances: list[float] = checked(list[Number], list(row))
+        probabilities: list[float] = checked(list[Number], list(row))
     else:
-        chance = checked(Number, row)
+        probability = checked(Number, row)
         if meaning(states[0]) == 1.0 and meaning(states[-1]) == 0.0:
             raise ModelError("one number is ambiguous where yes comes before no. Give both.")
-        chances = [1 - chance, chance]
-    if len(chances) != len(states):
+        probabilities = [1 - probability, probability]
+    if len(probabilities) != len(states):
         raise ModelError(f"expected a probability for each of {len(states)} states. See `states`.")
-    return chances
+    return probabilities
 
 
 @dataclass(frozen=True)
@@ -196,9 +196,9 @@ class Changed(Checked):
         return {**weights, **self.changed}
 
 
-def binary(chance: Values) -> Floats:
-    """Rows for two states, from the chance of the second."""
-    second = np.asarray(chance, dtype=np.float64)
+def binary(probability: Values) -> Floats:
+    """Rows for two states, from the probability of the second."""
+    second = np.asarray(probability, dtype=np.float64)
     return np.stack([1 - second, second]).T
 
 

@@ -11,10 +11,10 @@ from evenhand.errors import GraphError, LimitError, ModelError, OptionError, lis
 from evenhand.files import PathLike
 from evenhand.graph.graph import Graph
 from evenhand.model.about import About
-from evenhand.model.chances import simulated_joint
 from evenhand.model.elimination import IntractableError
 from evenhand.model.exact import exact_joint
-from evenhand.model.node import Mechanism, Node, check_labels, states_of, within
+from evenhand.model.node import Mechanism, Node, check_labels, check_model_size, states_of, within
+from evenhand.model.probabilities import simulated_joint
 from evenhand.model.simulation import Simulation, batches
 from evenhand.model.worlds import ACTUAL
 
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
     from evenhand.model.structure import Structures
 
-MAX_MODEL_CELLS = 20_000_000
 MAX_SIMULATED_CELLS = 500_000_000
 
 
@@ -110,7 +109,7 @@ class Model:
 
     def save(self, path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
         """Write the format that the name asks for, but never over the model's file or `inputs`."""
-        from evenhand.model.storage import save_model
+        from evenhand.model.saving import save_model
 
         save_model(self, path, [*inputs, *filter(None, [self.path])])
 
@@ -166,8 +165,3 @@ def _bound(mechanisms: Mapping[str, Mechanism]) -> dict[str, Node]:
         cells += 0 if node.table is None else node.table.size
         check_model_size(cells)
     return {name: nodes[name] for name in mechanisms}
-
-
-def check_model_size(cells: int) -> None:
-    if cells > MAX_MODEL_CELLS:
-        raise LimitError(f"A model's tables may have {MAX_MODEL_CELLS:,} cells in all.")

@@ -16,14 +16,15 @@ from evenhand.errors import EvenhandError, LimitError, ModelError, OptionError, 
 Values = NDArray[Any]
 """One value for each person: the position of a state, or a number where the node has no states."""
 Rule = Callable[[Sequence[Values], int], Floats]
-"""From the parents' values and the number of people to a row for each person: the chance of each
-state, or a mean and a standard deviation."""
+"""From the parents' values and the number of people to a row for each person: the probability of
+each state, or a mean and a standard deviation."""
 Test = Callable[[Values], Bools]
 Nodes = Mapping[str, "Node"]
 
 NO_YES = ("no", "yes")
 MAX_STATES = 1_000
 MAX_TABLE_CELLS = 1_000_000
+MAX_MODEL_CELLS = 20_000_000
 MAX_TABLE_PARENTS = 24
 ROUNDING = 1e-12
 
@@ -34,6 +35,14 @@ class PlacedError(ModelError):
     def __init__(self, problem: str, *place: str) -> None:
         super().__init__(f"In {' > '.join(place)}: {problem}" if place else problem)
         self.problem, self.place = problem, place
+
+
+class LineError(ModelError):
+    """A fault at a known line of a model file."""
+
+    def __init__(self, problem: str, line: int) -> None:
+        super().__init__(problem)
+        self.line = line
 
 
 @contextmanager
@@ -217,3 +226,8 @@ def ancestors(nodes: Nodes, names: Iterable[str], stop_at: Collection[str] = ())
             pending.append((name, True))
             pending += [(parent, False) for parent in nodes[name].parents if parent not in found]
     return list(found)
+
+
+def check_model_size(cells: int) -> None:
+    if cells > MAX_MODEL_CELLS:
+        raise LimitError(f"A model's tables may have {MAX_MODEL_CELLS:,} cells in all.")

@@ -9,7 +9,13 @@ from evenhand.inference.estimate import Estimate, critical_value
 from evenhand.inference.influence import Statistic
 from evenhand.inference.shapley import shapley_weights
 from evenhand.inference.tabulate import Component, split_seen_gap
-from evenhand.model.chances import Block, Chances, chances, chances_of, joint_or_simulated
+from evenhand.model.probabilities import (
+    Block,
+    Probabilities,
+    joint_or_simulated,
+    probabilities,
+    probabilities_of,
+)
 from evenhand.model.simulation import Simulation
 from evenhand.model.trial import Trial, holding
 from evenhand.model.worlds import ACTUAL, Event, Setting, World
@@ -20,7 +26,7 @@ MOST_EXACT_CHANNELS = 6
 
 @dataclass(frozen=True)
 class Side:
-    """The chances of the adverse decision, by group, for one value of the outcome."""
+    """The probabilities of the adverse decision, by group, for one value of the outcome."""
 
     risk: Estimate
     seen: Estimate
@@ -50,7 +56,7 @@ def compute_side(
         "actual": conditional([(w, holding(fact, w)) for w in map(trial.world, groups)]),
         "seen": conditional([(ACTUAL, holding(group) + recorded) for group in groups]),
     }
-    found, count = chances(trial.nodes, blocks, simulation), len(groups)
+    found, count = probabilities(trial.nodes, blocks, simulation), len(groups)
     risk = found["risk"].estimate
     actual, seen = (
         found[k].estimate[:count] / found[k].estimate[count:] for k in ("actual", "seen")
@@ -66,7 +72,7 @@ def compute_side(
     return Side(risk_rates, seen_rates, {name: Component.of(p, level) for name, p in parts.items()})
 
 
-def _people(found: Chances, simulation: Simulation) -> float:
+def _people(found: Probabilities, simulation: Simulation) -> float:
     return np.inf if found.exact else simulation.draws
 
 
@@ -99,11 +105,11 @@ def compute_channels(
     )
     groups = list(trial.groups.values())
 
-    def shares(group: Setting, side: int) -> Chances:
+    def shares(group: Setting, side: int) -> Probabilities:
         usual = trial.world(groups[reference], side).do
         worlds = [World(usual, {players[p]: group for p in members}) for members in coalitions]
         block = Block([[trial.adverse(world)] for world in worlds], weights)
-        return chances_of(trial.nodes, block, simulation)
+        return probabilities_of(trial.nodes, block, simulation)
 
     values, errors = np.zeros((2, 2, len(heads), len(groups)))
     rows, exact = [heads.index(player) for player in players], True

@@ -11,7 +11,8 @@ import numpy as np
 from evenhand.condition import JOINER, Condition, parse_condition
 from evenhand.errors import LimitError, OptionError, listed
 from evenhand.graph.facts import Facts, read_facts
-from evenhand.graph.graph import Arrow, Graph, Question, offspring
+from evenhand.graph.graph import Graph, Question
+from evenhand.graph.paths import Arrow, offspring
 from evenhand.inference.contrasts import find_group
 from evenhand.model.model import Model
 from evenhand.model.node import Nodes, Test, among, find_node, find_state, settle, states_of

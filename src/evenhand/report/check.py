@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from evenhand.audits.check import GraphAnalysis
 from evenhand.errors import listed
-from evenhand.graph.graph import Arrow, Graph, Question, written
+from evenhand.graph.graph import Graph, Question, written
 from evenhand.graph.implications import MAX_CHECKED_NODES
+from evenhand.graph.paths import Arrow
 from evenhand.graph_check.testing import GraphTests
 from evenhand.inference.principles import consequences
 from evenhand.report.numbers import decimal

@@ -7,7 +7,8 @@ default, so that saved results keep opening.
 from dataclasses import dataclass, field
 from typing import Literal
 
-from evenhand.graph.graph import Arrow, Graph, Question
+from evenhand.graph.graph import Graph, Question
+from evenhand.graph.paths import Arrow
 from evenhand.schema.columns import ColumnReading
 
 Verdict = Literal["satisfied", "violated", "inconclusive"]

@@ -11,7 +11,8 @@ from typing import Any, Literal
 from evenhand.condition import JOINER
 from evenhand.errors import OptionError, unknown
 from evenhand.estimate.nuisances import Learners
-from evenhand.graph.graph import Arrow, Graph
+from evenhand.graph.graph import Graph
+from evenhand.graph.paths import Arrow
 from evenhand.graph.roles import Roles
 from evenhand.inference.standard import choose_standard
 from evenhand.model import is_model_source

@@ -8,7 +8,8 @@ from pathlib import Path
 from evenhand.errors import FileError, OptionError
 from evenhand.files import PathLike, read_text, write_text
 from evenhand.graph.graph import Graph
-from evenhand.model.formats.yaml_text import LineError, dump, parse
+from evenhand.model.formats.yaml_text import dump, parse
+from evenhand.model.node import LineError
 from evenhand.schema.saving import check_format
 from evenhand.spec.audit import OPTIONS, PYTHON_ONLY, AuditSpec
 

@@ -9,7 +9,8 @@ from numbers import Integral, Real
 from typing import Any, NoReturn
 
 from evenhand.errors import OptionError, unknown
-from evenhand.graph.graph import Arrow, Graph
+from evenhand.graph.graph import Graph
+from evenhand.graph.paths import Arrow
 
 Names = str | Iterable[str]
 Arrows = str | Iterable[Arrow]

@@ -4,21 +4,25 @@ import itertools
 import math
 import re
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from evenhand.arrays import Floats
 from evenhand.errors import ModelError, OptionError, listed, unknown
-from evenhand.files import PathLike
-from evenhand.model.model import Model, check_model_size
 from evenhand.model.node import (
+    LineError,
     Node,
     PlacedError,
+    check_model_size,
     check_states,
     distributions,
     empty_table,
     find_state,
 )
+
+if TYPE_CHECKING:
+    from evenhand.model.model import Model
 
 # A comment matches without a group. Slashes stay in a word, as in Asy/Patch or a web address.
 _TOKEN = re.compile(
@@ -71,16 +75,12 @@ class _Reader:
         return tokens
 
 
-def read_bif(text: str, path: PathLike | None = None) -> Model:
-    reader, source = _Reader(text), path or "The BIF text"
+def read_bif(text: str) -> dict[str, Node]:
+    reader = _Reader(text)
     try:
-        nodes = _nodes(reader)
+        return _nodes(reader)
     except (ModelError, OptionError) as error:
-        raise ModelError(f"{source}, line {reader.line()}: {error}") from None
-    try:
-        return Model(nodes, path=path)
-    except ModelError as error:
-        raise ModelError(f"{source}: {error}") from None
+        raise LineError(str(error), reader.line()) from None
 
 
 def _nodes(reader: _Reader) -> dict[str, Node]:
@@ -203,7 +203,7 @@ def _numbers(reader: _Reader, name: str, count: int) -> list[float]:
     return numbers
 
 
-def write_bif(model: Model) -> str:
+def write_bif(model: "Model") -> str:
     """The text for a model in which every node has a table."""
     states = {name: list(map(_quoted, node.states)) for name, node in model.nodes.items()}
     lines = ["network unknown {", "}"]
@@ -215,9 +215,9 @@ def write_bif(model: Model) -> str:
         given = " | " + ", ".join(map(_quoted, node.parents)) if node.parents else ""
         lines.append(f"probability ( {_quoted(name)}{given} ) {{")
         rows = itertools.product(*(states[parent] for parent in node.parents))
-        for row, chances in zip(rows, node.table.reshape(-1, len(node.states)), strict=True):
+        for row, probabilities in zip(rows, node.table.reshape(-1, len(node.states)), strict=True):
             lead = f"({', '.join(row)})" if row else "table"
-            lines.append(f"  {lead} {', '.join(map(repr, chances.tolist()))};")
+            lines.append(f"  {lead} {', '.join(map(repr, probabilities.tolist()))};")
         lines.append("}")
     return "\n".join(lines) + "\n"
 

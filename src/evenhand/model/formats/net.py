@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from lark import Lark, Token, Tree, UnexpectedInput
 
@@ -15,8 +15,10 @@ from evenhand.model.formats.network import (
     tabled_nodes,
     unsupported,
 )
-from evenhand.model.model import Model
 from evenhand.model.node import Node
+
+if TYPE_CHECKING:
+    from evenhand.model.model import Model
 
 # Brackets in a value only help the eye, so a value is a flat run of words and strings.
 _GRAMMAR = r"""
@@ -85,7 +87,7 @@ def _items(value: str) -> list[str]:
     ]
 
 
-def write_net(model: Model) -> str:
+def write_net(model: "Model") -> str:
     """The text for a model in which every node has a table."""
     if odd := [name for name in model.nodes if not re.fullmatch(r"\w+", name, re.ASCII)]:
         raise ModelError(

@@ -11,8 +11,15 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from evenhand.errors import ModelError, listed, unknown
-from evenhand.model.model import check_model_size
-from evenhand.model.node import Node, check_labels, check_states, distributions, empty_table, within
+from evenhand.model.node import (
+    Node,
+    check_labels,
+    check_model_size,
+    check_states,
+    distributions,
+    empty_table,
+    within,
+)
 
 MAX_NETWORK_CHARACTERS = 32_000_000
 

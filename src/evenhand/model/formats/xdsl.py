@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from typing import TYPE_CHECKING
 from xml.etree.ElementTree import Element
 
 from evenhand.errors import ModelError, unknown
@@ -13,8 +14,10 @@ from evenhand.model.formats.network import (
     tabled_nodes,
     unsupported,
 )
-from evenhand.model.model import Model
 from evenhand.model.node import Node, within
+
+if TYPE_CHECKING:
+    from evenhand.model.model import Model
 
 _IDENTIFIER = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
 
@@ -60,7 +63,7 @@ def _numbers(element: Element, states: list[str]) -> list[str] | list[float]:
     return [float(state == result) for result in results for state in states]
 
 
-def write_xdsl(model: Model) -> str:
+def write_xdsl(model: "Model") -> str:
     """The text for a model in which every node has a table."""
     identifiers = _identifiers(model.nodes)
     root = Element("smile", version="1.0", id="network", numsamples="10000")

@@ -1,26 +1,9 @@
 """XML in and out. A file is read as bytes, since it declares its own encoding."""
 
-import gzip
-import zlib
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from evenhand.errors import FileError, LimitError, ModelError
-from evenhand.files import PathLike
-
-
-def read_bytes(path: PathLike, most: int) -> bytes:
-    """Read at most `most` bytes, unpacking them if the file's name ends in .gz."""
-    opener = gzip.open if str(path).lower().endswith(".gz") else open
-    try:
-        with opener(path, "rb") as file:
-            data: bytes = file.read(most + 1)
-    except (OSError, EOFError, ValueError, zlib.error) as error:
-        cause = str(getattr(error, "strerror", None) or error).lower()
-        raise FileError(f"Cannot read {path}: {cause}.") from None
-    if len(data) > most:
-        raise LimitError(f"{path} is longer than the limit of {most:,} bytes.")
-    return data
+from evenhand.errors import ModelError
 
 
 def parse(data: bytes, root_tag: str) -> Element:

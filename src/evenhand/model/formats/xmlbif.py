@@ -1,5 +1,6 @@
 """XMLBIF 0.3 (Cozman 1998), as Weka, pgmpy and aGrUM write it."""
 
+from typing import TYPE_CHECKING
 from xml.etree.ElementTree import Element
 
 from evenhand.model.formats import xml_text
@@ -10,8 +11,10 @@ from evenhand.model.formats.network import (
     tabled_nodes,
     unsupported,
 )
-from evenhand.model.model import Model
 from evenhand.model.node import Node
+
+if TYPE_CHECKING:
+    from evenhand.model.model import Model
 
 
 def read_xmlbif(data: bytes) -> dict[str, Node]:
@@ -32,7 +35,7 @@ def _name(element: Element, tag: str) -> str:
     return " ".join(xml_text.texts(element, tag))
 
 
-def write_xmlbif(model: Model) -> str:
+def write_xmlbif(model: "Model") -> str:
     """The text for a model in which every node has a table."""
     root = Element("BIF", VERSION="0.3")
     network = xml_text.add(root, "NETWORK")

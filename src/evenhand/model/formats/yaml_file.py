@@ -2,18 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import MISSING, fields, is_dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from evenhand.arrays import Floats
 from evenhand.errors import LimitError, ModelError, listed, unknown
-from evenhand.files import PathLike
 from evenhand.model.about import About
 from evenhand.model.checked import checked
 from evenhand.model.fact_finder import FactFinder
 from evenhand.model.formats import yaml_text
 from evenhand.model.mechanisms import Changed, Linear, Logistic, Table, Threshold
-from evenhand.model.model import Model
 from evenhand.model.node import Mechanism, Nodes, PlacedError, within
+
+if TYPE_CHECKING:
+    from evenhand.model.model import Model
 
 FORMAT = 1
 MAX_YAML_CHARACTERS = 8_000_000
@@ -24,22 +25,8 @@ _KINDS: dict[str, Any] = {
 _ABOUT = [field.name for field in fields(About)]
 
 
-def read_yaml(text: str, path: PathLike | None = None) -> Model:
-    source = path or "The model"
-    try:
-        document = yaml_text.parse(text)
-        return _model(document.content, path)
-    except yaml_text.LineError as error:
-        raise ModelError(f"{source}, line {error.line}: {error}") from None
-    except PlacedError as error:
-        where = f"in {' > '.join(error.place)}: " if error.place else ""
-        line = document.line(error.place)
-        raise ModelError(f"{source}, line {line}: {where}{error.problem}") from None
-    except ModelError as error:
-        raise ModelError(f"{source}: {error}") from None
-
-
-def _model(content: Any, path: PathLike | None) -> Model:
+def read_parts(content: Any) -> tuple[dict[str, Any], dict[str, dict[str, Any]], About]:
+    """The mechanisms, the structural groups and the description in a parsed file."""
     if not isinstance(content, dict) or "format" not in content:
         raise PlacedError(f"a model file begins with `format: {FORMAT}`, and then has `nodes:`.")
     if content["format"] not in (f"{FORMAT}", f"{FORMAT}.0"):
@@ -55,7 +42,7 @@ def _model(content: Any, path: PathLike | None) -> Model:
             with within("structures", attribute, group):
                 structures[attribute][group] = _mechanisms(changes, _KINDS | {"changed": Changed})
     about = checked(About, {key: content[key] for key in _ABOUT if key in content})
-    return Model(nodes, structures=structures, about=about, path=path)
+    return nodes, structures, about
 
 
 def _entries(content: Any, *place: str) -> dict[str, Any]:
@@ -92,7 +79,7 @@ def _mechanism(entry: dict[str, Any], kinds: Mapping[str, Any]) -> Any:
     return named[0](**entry)
 
 
-def write_yaml(model: Model) -> str:
+def write_yaml(model: "Model") -> str:
     def written(mechanisms: Mapping[str, Mechanism | Changed]) -> dict[str, Any]:
         return {name: _written(name, each, model.nodes) for name, each in mechanisms.items()}
 
@@ -125,7 +112,7 @@ def _written(name: str, mechanism: Mechanism | Changed, nodes: Nodes) -> Any:
 
 def _nested(table: Floats, axes: Sequence[Sequence[str]]) -> Any:
     if not axes:
-        return [float(f"{chance:.15g}") for chance in table]
+        return [float(f"{probability:.15g}") for probability in table]
     return {state: _nested(rows, axes[1:]) for state, rows in zip(axes[0], table, strict=True)}
 
 

@@ -8,7 +8,8 @@ from typing import Any
 
 import yaml
 
-from evenhand.errors import LimitError, ModelError, listed
+from evenhand.errors import LimitError, listed
+from evenhand.model.node import LineError
 
 MAX_DEPTH = 40
 MAX_VALUES = 500_000
@@ -22,12 +23,6 @@ _HINTS = {
     "\t": "Indent with spaces, not tabs.",
     "\xa0": "Replace the non-breaking spaces with plain ones.",
 }
-
-
-class LineError(ModelError):
-    def __init__(self, problem: str, line: int) -> None:
-        super().__init__(problem)
-        self.line = line
 
 
 @dataclass

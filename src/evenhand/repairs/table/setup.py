@@ -14,8 +14,9 @@ from evenhand.estimate.batch import Batch
 from evenhand.estimate.solution import Target, adjusts_for_blank_outcomes, columns_for
 from evenhand.estimate.study import Study
 from evenhand.graph.adjustment import Adjustment
-from evenhand.graph.graph import Graph, offspring
+from evenhand.graph.graph import Graph
 from evenhand.graph.identify import Hedge
+from evenhand.graph.paths import offspring
 from evenhand.graph.plan import Plan, make_plan
 from evenhand.learners.cells import well_filled
 from evenhand.repairs.table.grid import load_on_grid

@@ -1,4 +1,4 @@
-"""The chances of events: exact wherever that is in reach, and otherwise simulated."""
+"""The probabilities of events: exact wherever that is in reach, and otherwise simulated."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -12,7 +12,7 @@ from evenhand.arrays import Floats
 from evenhand.errors import LimitError
 from evenhand.inference.influence import InfluenceSums, Statistic
 from evenhand.model.elimination import IntractableError
-from evenhand.model.exact import exact_chance, exact_joint
+from evenhand.model.exact import exact_joint, exact_probability
 from evenhand.model.node import MAX_TABLE_CELLS, Nodes
 from evenhand.model.simulation import Batch, Simulation, batches
 from evenhand.model.worlds import Event, World
@@ -21,46 +21,48 @@ JOINT_DRAWS = 1_000_000
 
 
 class Block(NamedTuple):
-    """Events that are computed in the same way, so that their chances agree with each other."""
+    """Events that are computed in the same way, so that their probabilities are coherent."""
 
     events: Sequence[Event]
     weights: Floats | None = None
-    """If given, the result is one weighted sum of the chances for each row."""
+    """If given, the result is one weighted sum of the probabilities for each row."""
 
     def combine(self, by_event: Floats) -> Floats:
         return by_event if self.weights is None else self.weights @ by_event
 
 
-class Chances(NamedTuple):
+class Probabilities(NamedTuple):
     estimate: Statistic
     exact: bool
 
 
-def chances(
+def probabilities(
     nodes: Nodes, blocks: Mapping[str, Block], simulation: Simulation
-) -> dict[str, Chances]:
+) -> dict[str, Probabilities]:
     """The estimates of one call can be combined: simulated ones share their people."""
     exact = {}
     for name, block in ({} if simulation.measured else blocks).items():
         with suppress(IntractableError):
-            exact[name] = block.combine(np.array([exact_chance(nodes, e) for e in block.events]))
+            exact[name] = block.combine(
+                np.array([exact_probability(nodes, e) for e in block.events])
+            )
     rest = {name: block for name, block in blocks.items() if name not in exact}
     if not rest:
-        return {name: Chances(Statistic.exact(value), True) for name, value in exact.items()}
+        return {name: Probabilities(Statistic.exact(value), True) for name, value in exact.items()}
     wanted = [claim[:2] for block in rest.values() for event in block.events for claim in event]
     sums = reduce(
         InfluenceSums.__add__, (_sums(rest, b) for b in batches(nodes, wanted, simulation))
     )
     if not sums.weight:
         raise LimitError("The numbers given are too unlikely for any simulated person to fit them.")
-    return {name: Chances(sums.mean(name), False) for name in rest} | {
-        name: Chances(Statistic(value, np.zeros((len(value), len(sums.totals))), sums), True)
+    return {name: Probabilities(sums.mean(name), False) for name in rest} | {
+        name: Probabilities(Statistic(value, np.zeros((len(value), len(sums.totals))), sums), True)
         for name, value in exact.items()
     }
 
 
-def chances_of(nodes: Nodes, block: Block, simulation: Simulation) -> Chances:
-    return chances(nodes, {"": block}, simulation)[""]
+def probabilities_of(nodes: Nodes, block: Block, simulation: Simulation) -> Probabilities:
+    return probabilities(nodes, {"": block}, simulation)[""]
 
 
 def _sums(blocks: Mapping[str, Block], batch: Batch) -> InfluenceSums:
