@@ -168,3 +168,17 @@ def test_a_population_is_refused_where_the_risk_is_only_bounded():
     options = {"graph": "Z -> A -> C; Y -> C; A <-> C", "counts": "n", "population": "comparable"}
     with pytest.raises(eh.EvenhandError, match="`population` needs"):
         eh.audit(table, group="A", outcome="Y", decision="C", **options)
+
+
+@pytest.mark.parametrize("population", ["1", "comparable"])
+def test_a_confounder_that_the_outcome_moves_leaves_only_everyone(population):
+    """The gap is about 25 points among the members of group 1, and under 2 for everyone."""
+    u = np.random.default_rng(0).random((4, 20_000))
+    y = u[0] < 0.5
+    x = u[1] < 0.05 + 0.01 * y
+    a = u[2] < 0.01 + 0.9 * x
+    table = pl.DataFrame({"y": y, "x": x, "a": a.astype(int), "c": u[3] < 0.4 + 0.3 * a * x})
+    asked = {"group": "a", "outcome": "y", "decision": "c", "graph": "y -> x -> a; {x a y} -> c"}
+    with pytest.raises(eh.EvenhandError, match="Only the risk for everyone"):
+        eh.audit(table, **asked, population=population)
+    assert eh.audit(table, **asked).comparable == ()

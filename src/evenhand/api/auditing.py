@@ -134,7 +134,7 @@ def audit(
     reference : label, default the largest group
         The group that gaps are taken from.
     groups : list of labels, default all
-        Compare only these.
+        Compare only these. Their members are then the population that the risks are about.
     compare : {"pairs", "reference"}, default "pairs"
         Whether the verdict covers every pair of groups, or each group against the reference.
     population : "everyone", "comparable" or a group's label, default "everyone"

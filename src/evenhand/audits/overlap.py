@@ -25,7 +25,10 @@ def among_comparable(
     plans = [it for it in (plan, plan.sceptical) if it]
     route = plans[-1].route
     adjusted = all(
-        isinstance(it.route, Adjustment) and not find_obstacle(study, it) for it in plans
+        isinstance(it.route, Adjustment)
+        and not it.route.confounded_late(it.question.group)
+        and not find_obstacle(study, it)
+        for it in plans
     )
     if not (adjusted and isinstance(route, Adjustment) and route.stages[0].covariates):
         return tuple

@@ -83,6 +83,10 @@ class Aipw:
 
         The score extrapolates m_k for those whom step k trims. Their risk may be anything in
         [0, 1], so it may be too high by m_k, or too low by 1 - m_k (Manski 1990).
+
+        Someone whose outcome could never be verified may belong to the outcome's arm. That would
+        move the score by (w_(k-1) S_k / pi_k) (m_(k+1) - m_k) to first order. Twice this is
+        allowed, which is a convention; `study.MOST_UNVERIFIABLE` keeps the rest small.
         """
         predictions, steps = self.predictions(batch), self.weights(batch)[1:]
         below, above = np.zeros((2, *self.score(batch).shape))
@@ -93,7 +97,6 @@ class Aipw:
             if assignment.intervention.key != OUTCOME:
                 continue
             if (unverifiable := assignment.measurement.unverifiable(batch)).any():
-                # Each may belong to this arm. Twice the first-order effect bounds the whole.
                 weight = 2 * unverifiable * divide(step.retained, step.propensity, otherwise=0.0)
                 change = self._if_treated(batch, assignment) - m
                 below += weight * np.maximum(-change, 0)

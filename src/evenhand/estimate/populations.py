@@ -1,6 +1,8 @@
 """Populations other than everyone, each as a tilt h(z) of the covariates.
 
-The fitted h is treated as given, so the estimand is the risk in the population that it describes.
+h is a function of the propensities p_g, which are estimated. The efficient score allows for that by
+weighting its first term not by h but by  h + sum_g (dh / dp_g) (1[A=g] - p_g).  Each h here is
+homogeneous of degree 1 in p, so this is  sum_g (dh / dp_g) 1[A=g]:  the `Tilt.member` of a case.
 """
 
 from collections.abc import Sequence
@@ -18,11 +20,7 @@ from evenhand.table.cases import GROUP
 
 @dataclass(frozen=True, eq=False)
 class Members:
-    """The members of some groups: h = P(A is one of them | z).
-
-    The first term of the score takes the indicator of membership in place of h, which makes the
-    score efficient and doubly robust without treating h as given (Hahn 1998).
-    """
+    """The members of some groups: h = P(A is one of them | z), as in Hahn (1998)."""
 
     assignment: Assignment
     groups: Sequence[int]
@@ -43,6 +41,7 @@ class Comparable:
 
     These are overlap weights (Li, Morgan and Zaslavsky 2018). Since h / p is at most 1 and h is 0
     wherever either group is absent, the groups need not overlap, and nobody is trimmed for it.
+    dh / dp_a = (p_b / (p_a + p_b))^2.
     """
 
     assignment: Assignment
@@ -54,7 +53,9 @@ class Comparable:
         assignment = self.assignment
         p = assignment.propensity(batch)[self.arms] * assignment.supported(batch)[self.arms]
         h = divide(p[0] * p[1], p[0] + p[1], otherwise=0.0)[None]
-        return Tilt(h, h, np.minimum(divide(p, self.shares, otherwise=0.0), 1))
+        slopes = divide(h, p, otherwise=0.0) ** 2
+        member = (slopes * assignment.treated(batch)[self.arms]).sum(axis=0, keepdims=True)
+        return Tilt(member, h, np.minimum(divide(p, self.shares, otherwise=0.0), 1))
 
 
 def members(nuisances: Nuisances, covariates: tuple[str, ...], groups: Sequence[int]) -> Members:

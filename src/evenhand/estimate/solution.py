@@ -42,6 +42,14 @@ class Target:
     def populations(self, study: Study, adjustment: Adjustment) -> list[Population]:
         """One for all the groups, or one for each pair of them."""
         covariates = study.keys(adjustment.stages[0].covariates if adjustment.stages else ())
+        if adjustment.confounded_late(study.question.group):
+            if self.population == "everyone":
+                return [EVERYONE]
+            raise OptionError(
+                f"In this graph {study.question.outcome} bears on who is in each group, by way of "
+                "something that also bears on the decision. Only the risk for everyone can then "
+                "be found. Leave `population` out."
+            )
         if self.population == "everyone":
             # People in none of the compared groups may be like nobody in them.
             has_others = len(study.dataset.cases.columns[GROUP].levels or ()) > study.groups

@@ -35,8 +35,10 @@ _ONE = np.ones((1, 1))
 
 
 def weight_cap(people: Floats) -> Floats:
-    """How many times its arm's mean a weight may be: sqrt(n) ln(n) / 5 (Gruber and others 2022)."""
-    return np.asarray(np.maximum(LEAST_WEIGHT_CAP, np.sqrt(people) * np.log1p(people) / 5))
+    """The most times its arm's mean for a weight: sqrt(n) ln(n) / 5 (Gruber and others 2022)."""
+    return np.asarray(
+        np.maximum(LEAST_WEIGHT_CAP, np.sqrt(people) * np.log(np.maximum(people, 1)) / 5)
+    )
 
 
 @dataclass(frozen=True, eq=False)

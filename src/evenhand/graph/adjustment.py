@@ -25,6 +25,14 @@ class Adjustment:
         """Covariates and causes, in the order in which they are conditioned on."""
         return tuple(node for stage in self.stages for node in (*stage.covariates, stage.cause))
 
+    def confounded_late(self, cause: str) -> bool:
+        """Whether some confounder of `cause` may itself respond to an earlier intervention.
+
+        Who is treated then depends on values that the intervention would have changed, so no
+        effect among the treated is identified.
+        """
+        return any(stage.cause == cause and stage.covariates for stage in self.stages[1:])
+
     def __str__(self) -> str:
         def factor(nodes: Sequence[str], given: Sequence[str]) -> str:
             return f"P({', '.join(nodes)}{' | ' if given else ''}{', '.join(given)})"

@@ -144,9 +144,12 @@ class Estimate:
         )
 
     def standard_error(self, contrast: Floats) -> Floats:
-        """Of `contrast @ p`, taken at the middle of the identified set. `contrast` is (..., R)."""
-        weights = _for_both_ends(contrast) / 2
-        variance = np.vecdot(weights @ self.covariance, weights)
+        """Of `contrast @ p`, with the mean of the two ends' covariances. `contrast` is (..., R)."""
+        count = self.point.shape[-1]
+        covariance = (
+            self.covariance[..., :count, :count] + self.covariance[..., count:, count:]
+        ) / 2
+        variance = np.vecdot(contrast @ covariance, contrast)
         return np.asarray(np.sqrt(np.maximum(variance, 0)))
 
     def limits(self, level: float) -> "Limits":

@@ -15,7 +15,8 @@ THIN_CELL = 10
 MOST_IN_THIN_CELLS = 0.05
 """The share of people whose stratum may be thin in an arm that stands for them."""
 FEW_STRATA, MANY_STRATA = 8, 200
-"""With few strata a learner has nothing to pool. Among many, it must tell which are void."""
+"""With few strata a learner has nothing to pool. Among many, it must tell which are void.
+Neither excuses a cell of a few clusters: its mean absorbs their variance."""
 GROUP_WORTH_LEARNING = 200
 """People. A smaller group's interval is wide whichever way it is estimated."""
 
@@ -102,7 +103,7 @@ def well_filled(cases: Cases, keys: Sequence[str]) -> bool:
     if len(cases) > FEW_STRATA**2 and any(_mostly_distinct(cases, key) for key in covariates):
         return False
     strata, stratum = Cells.of(cases, covariates)
-    if strata.count <= FEW_STRATA:
+    if strata.count <= (FEW_STRATA if cases.cluster is None else 1):
         return True
     if strata.count * THIN_CELL * (1 - MOST_IN_THIN_CELLS) > cases.people.sum():
         return False
@@ -128,7 +129,8 @@ def well_filled(cases: Cases, keys: Sequence[str]) -> bool:
         if strata.count <= MANY_STRATA:
             # A cell that should be full and is empty shows a lack of overlap, which needs no model.
             share = cases.people[arm].sum() / cases.people[population].sum()
-            size = np.maximum(size, share * units(population))
+            excused = size == 0 if cluster is not None else True
+            size = np.maximum(size, excused * share * units(population))
         in_thin = size[stratum[population]] < THIN_CELL
         return bool(np.average(in_thin, weights=cases.people[population]) <= MOST_IN_THIN_CELLS)
 
