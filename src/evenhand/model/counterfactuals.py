@@ -13,13 +13,16 @@ from evenhand.inference.findings import DecisionsFlip, NobodyFlips, Undecidable
 from evenhand.inference.principles import Ruling
 from evenhand.inference.standard import EXACT_TOLERANCE
 from evenhand.model.node import Nodes, among, find_node, find_state, settle
-from evenhand.model.probabilities import Block, probabilities, probabilities_of
+from evenhand.model.probabilities import (
+    LEAST_SIMULATED_PEOPLE,
+    Block,
+    probabilities,
+    probabilities_of,
+)
 from evenhand.model.simulation import Simulation
 from evenhand.model.trial import Trial
 from evenhand.model.worlds import ACTUAL, Claim, Event, Setting
 from evenhand.schema.audit import Flip, Share
-
-LEAST_SIMULATED_PEOPLE = 100
 
 
 def _changes(trial: Trial, own: Setting, other: Setting, side: int | None) -> list[Event]:
@@ -131,7 +134,7 @@ def compute_complaint(
     ]
     blocks = {"person": Block([*changes, knowledge.claims])}
     simulation = replace(simulation, measured=knowledge.measured)
-    found, exact = probabilities(trial.nodes, blocks, simulation)["person"]
+    found, exact, _ = probabilities(trial.nodes, blocks, simulation)["person"]
     people = np.inf if found.sums is None else found.sums.effective_size("person")[-1]
     if exact and not found.value[-1]:
         raise OptionError(f"In this model nobody has {listed(knowledge.words)} all at once.")

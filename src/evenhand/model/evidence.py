@@ -13,7 +13,7 @@ from evenhand.inference.evidence import evidence_rows
 from evenhand.inference.findings import Assumed
 from evenhand.inference.tabulate import number
 from evenhand.model.fact_finder import FactFinder
-from evenhand.model.node import Mechanism, Node, Nodes, Test, among, ancestors, settle
+from evenhand.model.node import Mechanism, Node, Nodes, Test, among, ancestors, constraints, settle
 from evenhand.model.probabilities import Block, joint_or_simulated, probabilities, probabilities_of
 from evenhand.model.risks import risk_block
 from evenhand.model.simulation import Simulation, batches
@@ -106,7 +106,7 @@ def _toggled(trial: Trial, decider: Mechanism | None, piece: Evidence, seed: int
         return {**nodes, decision: replace(decider, evidence=evidence).bind(nodes)}
     if not piece.admitted:
         return {**nodes, decision: _admitting(trial, piece.name, seed)}
-    lineage = ancestors(nodes, [piece.name])
+    lineage = ancestors(nodes, [piece.name, *constraints(nodes)])
     stranger = {_strangers(name): _reading(nodes[name], lineage) for name in lineage}
     return {**nodes, **stranger, decision: _reading(nodes[decision], [piece.name])}
 

@@ -5,9 +5,9 @@ from math import prod
 
 import numpy as np
 
-from evenhand.arrays import Floats
+from evenhand.arrays import Floats, divide, indicator
 from evenhand.model.elimination import Factor, IntractableError, check_size, sum_product
-from evenhand.model.node import Nodes, ancestors
+from evenhand.model.node import Nodes, ancestors, constraints
 from evenhand.model.worlds import Copy, Event, unroll
 
 MAX_TWIN_CELLS = 2**23
@@ -16,10 +16,14 @@ MAX_TWIN_CELLS = 2**23
 def exact_joint(nodes: Nodes, targets: Sequence[str], do: Sequence[str] = ()) -> Floats:
     """P(targets | do), with an axis for each node of `do` and then for each target.
 
-    A target that is also in `do` has two axes, and is certain to be as it was set.
+    A target that is also in `do` has two axes, and is certain to be as it was set. The result is
+    conditional on what is given, and NaN under a setting that makes that impossible.
     """
-    free = [name for name in ancestors(nodes, targets, stop_at=do) if name not in do]
+    given = constraints(nodes)
+    free = [name for name in ancestors(nodes, [*targets, *given], stop_at=do) if name not in do]
     factors: list[Factor[str]] = [((*nodes[n].parents, n), _table(nodes, n)) for n in free]
+    for name, test in given.items():
+        factors.append(((name,), indicator(test(np.arange(len(nodes[name].states))))))
     # No node's name holds a line break.
     axes = [f"\n{name}" if name in do else name for name in targets]
     for name in do:
@@ -27,10 +31,17 @@ def exact_joint(nodes: Nodes, targets: Sequence[str], do: Sequence[str] = ()) ->
         factors.append(
             ((name, f"\n{name}"), np.eye(size)) if name in targets else ((name,), np.ones(size))
         )
-    return sum_product(factors, [*do, *axes])
+    joint = sum_product(factors, [*do, *axes])
+    return conditional(joint, len(do)) if given else joint
+
+
+def conditional(joint: Floats, settings: int) -> Floats:
+    """Scaled to sum to 1 over all but the first `settings` axes."""
+    return divide(joint, joint.sum(axis=tuple(range(settings, joint.ndim)), keepdims=True))
 
 
 def exact_probability(nodes: Nodes, event: Event) -> float:
+    """Whatever is given: `probabilities` conditions on that."""
     copies, positions = unroll(nodes, [claim[:2] for claim in event])
     twins: dict[str, list[int]] = {}
     for position, copy in enumerate(copies):

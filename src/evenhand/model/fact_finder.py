@@ -21,6 +21,7 @@ from evenhand.model.node import (
     Values,
     ancestors,
     check_labels,
+    constraints,
     from_rule,
     settle,
     states_of,
@@ -35,7 +36,8 @@ MAX_GUESSES = 1_000
 class FactFinder(Checked):
     """Yes where the probability of the fact, given the admitted evidence, exceeds the standard.
 
-    The fact-finder knows the population as the model describes it, and nothing of an intervention.
+    The fact-finder knows the population as the model describes it, with whatever is given, and
+    nothing of an intervention.
     """
 
     fact_finder: str
@@ -86,7 +88,7 @@ class FactFinder(Checked):
 def _check_numbers(nodes: Nodes, numbers: Sequence[str], others: Sequence[str]) -> None:
     """Bayes's rule is a finite sum only where a number's causes are states or admitted too."""
     upstream = {name for name in others if not nodes[name].states}
-    upstream |= set(numbers).intersection(ancestors(nodes, others))
+    upstream |= set(numbers).intersection(ancestors(nodes, [*others, *constraints(nodes)]))
     if upstream:
         raise ModelError(
             f"a fact-finder cannot weigh evidence that hangs on the number {min(upstream)!r}. "

@@ -54,6 +54,7 @@ class Model:
 
             mechanisms = switched(mechanisms, structures)
         check_labels(list(mechanisms), "node")
+        self._switched = mechanisms
         self.nodes: Mapping[str, Node] = _bound(mechanisms)
 
     @cached_property
@@ -72,10 +73,28 @@ class Model:
         changes = (change for groups in self.structures.values() for change in groups.values())
         return None if any(name in change for change in changes) else self.mechanisms.get(name)
 
+    def nodes_given(self, given: Sequence[str]) -> Mapping[str, Node]:
+        """The nodes, where some conditions are known to hold for everyone."""
+        if not given:
+            return self.nodes
+        from evenhand.model.given import constrained
+
+        changes = (change for groups in self.structures.values() for change in groups.values())
+        return constrained(self.nodes, self._switched, [self.mechanisms, *changes], given)
+
     def query(
-        self, target: str, do: Sequence[str] = (), *, draws: int | None = None, seed: int = 0
+        self,
+        target: str,
+        do: Sequence[str] = (),
+        *,
+        given: Sequence[str] = (),
+        draws: int | None = None,
+        seed: int = 0,
     ) -> Floats:
-        """P(target | do), with an axis for each node of `do` and then the target's.
+        """P(target | do, given), with an axis for each node of `do` and then the target's.
+
+        `given` is a condition such as "constraint != NA", or several. They hold for everyone, after
+        the intervention too, and fact-finders know it. A setting that rules them out gives NaN.
 
         It is exact, or refused. With `draws` it is simulated, and then no standard error exceeds
         0.5 / sqrt(draws).
@@ -85,10 +104,11 @@ class Model:
             states_of(self.nodes, name)
         if len({*do, target}) <= len(do):
             raise OptionError(f"A query names each node once, not {listed([*do, target])}.")
+        nodes = self.nodes_given([given] if isinstance(given, str) else given)
         if draws is not None:
-            return simulated_joint(self.nodes, [target], do, Simulation(draws, seed))
+            return simulated_joint(nodes, [target], do, Simulation(draws, seed))
         try:
-            return exact_joint(self.nodes, [target], do)
+            return exact_joint(nodes, [target], do)
         except IntractableError as error:
             raise LimitError(f"{error} To simulate it, pass draws=200_000.") from None
 

@@ -79,6 +79,8 @@ class Node:
     """Empty for a number."""
     table: Floats | None = None
     rule: Rule | None = None
+    given: Test | None = None
+    """What is known to hold of it for everyone. Every probability is conditional on that."""
 
     def reads(self, names: Collection[str]) -> tuple[str, ...]:
         return self.parents
@@ -212,6 +214,11 @@ def settle(condition: Condition, node: Node) -> tuple[Condition, Test]:
     if condition.operator == "=" and condition.values[0] in node.states:
         return condition, among([node.states.index(condition.values[0])])
     return condition, among(i for i, state in enumerate(node.states) if condition.holds(state))
+
+
+def constraints(nodes: Nodes) -> dict[str, Test]:
+    """What is given, by node."""
+    return {name: node.given for name, node in nodes.items() if node.given}
 
 
 def ancestors(nodes: Nodes, names: Iterable[str], stop_at: Collection[str] = ()) -> list[str]:

@@ -9,15 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from evenhand.arrays import Floats
-from evenhand.errors import LimitError
+from evenhand.errors import LimitError, OptionError
 from evenhand.inference.influence import InfluenceSums, Statistic
 from evenhand.model.elimination import IntractableError
-from evenhand.model.exact import exact_joint, exact_probability
-from evenhand.model.node import MAX_TABLE_CELLS, Nodes
+from evenhand.model.exact import conditional, exact_joint, exact_probability
+from evenhand.model.node import MAX_TABLE_CELLS, Nodes, constraints
 from evenhand.model.simulation import Batch, Simulation, batches
-from evenhand.model.worlds import Event, World
+from evenhand.model.worlds import Claim, Event, World
 
 JOINT_DRAWS = 1_000_000
+LEAST_SIMULATED_PEOPLE = 100
 
 
 class Block(NamedTuple):
@@ -34,12 +35,57 @@ class Block(NamedTuple):
 class Probabilities(NamedTuple):
     estimate: Statistic
     exact: bool
+    kept: float = 1.0
+    """The least share of people, in any of the events' worlds, for whom what is given holds."""
 
 
 def probabilities(
     nodes: Nodes, blocks: Mapping[str, Block], simulation: Simulation
 ) -> dict[str, Probabilities]:
-    """The estimates of one call can be combined: simulated ones share their people."""
+    """The estimates of one call can be combined: simulated ones share their people.
+
+    Each event is conditional on what is given holding in all of the worlds that it speaks of.
+    """
+    given = constraints(nodes)
+    if not given:
+        return _unconditional(nodes, blocks, simulation)
+
+    def holding(event: Event) -> Event:
+        worlds = dict.fromkeys(claim.world for claim in event)
+        return [Claim(world, name, test) for world in worlds for name, test in given.items()]
+
+    both = {
+        name: Block([*([*it, *holding(it)] for it in block.events), *map(holding, block.events)])
+        for name, block in blocks.items()
+    }
+    found = {}
+    for name, (joint, exact, _) in _unconditional(nodes, both, simulation).items():
+        count, weights = len(blocks[name].events), blocks[name].weights
+        kept = float(joint.value[count:].min())
+        _check_kept(kept, None if exact else simulation)
+        each = joint[:count] / joint[count:]
+        found[name] = Probabilities(
+            each if weights is None else each.combined(weights), exact, kept
+        )
+    return found
+
+
+def _check_kept(share: float, simulation: Simulation | None) -> None:
+    if simulation and share * simulation.draws < LEAST_SIMULATED_PEOPLE:
+        raise OptionError(
+            f"What is `given` holds for only {share * simulation.draws:.0f} of "
+            f"{simulation.draws:,} simulated people. Give less, or more `draws`."
+        )
+    if not share:
+        raise OptionError(
+            "What is `given` cannot hold in this model once the group and the outcome are set, so "
+            "there is no risk to compare. To describe who is in the records, use `selected`."
+        )
+
+
+def _unconditional(
+    nodes: Nodes, blocks: Mapping[str, Block], simulation: Simulation
+) -> dict[str, Probabilities]:
     exact = {}
     for name, block in ({} if simulation.measured else blocks).items():
         with suppress(IntractableError):
@@ -86,11 +132,16 @@ def simulated_joint(
         raise LimitError(f"A simulated table may have {MAX_TABLE_CELLS:,} cells. Use fewer nodes.")
     worlds = [World(dict(zip(do, states, strict=True))) for states in np.ndindex(*settings)]
     counts = np.zeros((len(worlds), prod(shape)))
-    for batch in batches(nodes, [(w, name) for w in worlds for name in targets], simulation):
+    given = constraints(nodes)
+    wanted = [(world, name) for world in worlds for name in (*targets, *given)]
+    for batch in batches(nodes, wanted, simulation):
         for row, world in zip(counts, worlds, strict=True):
             cells = np.ravel_multi_index([batch.values[world, name] for name in targets], shape)
-            row += np.bincount(cells, minlength=len(row))
-    return counts.reshape(settings + shape) / simulation.draws
+            holds = [test(batch.values[world, name]) for name, test in given.items()]
+            row += np.bincount(cells[np.all(holds, axis=0)] if given else cells, minlength=len(row))
+    if given:
+        _check_kept(counts.sum(axis=1).min() / simulation.draws, simulation)
+    return conditional(counts.reshape(settings + shape), len(settings))
 
 
 def joint_or_simulated(

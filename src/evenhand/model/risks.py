@@ -73,7 +73,7 @@ def compute_side(
 
 
 def _people(found: Probabilities, simulation: Simulation) -> float:
-    return np.inf if found.exact else simulation.draws
+    return np.inf if found.exact else simulation.draws * found.kept
 
 
 def even(rates: Estimate) -> Estimate:
@@ -94,7 +94,7 @@ def compute_channels(
     trial: Trial, reference: int, level: float, simulation: Simulation
 ) -> Channels:
     """Shapley values over the arrows out of the group, by the edge g-formula (Shpitser 2013)."""
-    reaching = channels_of(trial.graph, trial.question)
+    reaching = channels_of(trial.influences, trial.question)
     idle = [head for tail, head in trial.idle_arrows if tail in trial.traits]
     heads = [
         h for h in dict.fromkeys([*reaching, *idle]) if h not in (*trial.traits, trial.outcome)

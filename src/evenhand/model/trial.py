@@ -12,10 +12,20 @@ from evenhand.condition import JOINER, Condition, parse_condition
 from evenhand.errors import LimitError, OptionError, listed
 from evenhand.graph.facts import Facts, read_facts
 from evenhand.graph.graph import Graph, Question
-from evenhand.graph.paths import Arrow, offspring
+from evenhand.graph.paths import Arrow, offspring, separated
 from evenhand.inference.contrasts import find_group
 from evenhand.model.model import Model
-from evenhand.model.node import Nodes, Test, among, find_node, find_state, settle, states_of
+from evenhand.model.node import (
+    Nodes,
+    Test,
+    among,
+    ancestors,
+    constraints,
+    find_node,
+    find_state,
+    settle,
+    states_of,
+)
 from evenhand.model.worlds import ACTUAL, Claim, Setting, World
 
 MAX_GROUPS = 200
@@ -61,7 +71,7 @@ class Trial:
         graph = Graph(
             tuple(self.nodes),
             tuple(arrow for arrow in arrows if arrow not in idle),
-            selected=tuple(self.selected),
+            selected=tuple(dict.fromkeys([*self.selected, *constraints(self.nodes)])),
         )
         if len(self.traits) == 1:
             return graph
@@ -74,8 +84,25 @@ class Trial:
         )
 
     @cached_property
+    def influences(self) -> Graph:
+        """The graph, with an arrow to the decision from each given node that is tied to it.
+
+        To condition on a common effect lets each of its causes bear on the others (Berkson 1946).
+        """
+        question, given = self.question, constraints(self.nodes)
+        if not given:
+            return self.graph
+        free = self.graph.cut(out_of=question.causes, into=question.causes)
+        tied = [
+            name
+            for name in given
+            if not separated(free, [name], [question.decision], given.keys() - {name})
+        ]
+        return self.graph.with_arrows_into(question.decision, tied)
+
+    @cached_property
     def facts(self) -> Facts:
-        facts = read_facts(self.graph, self.question)
+        facts = read_facts(self.influences, self.question)
         return replace(facts, seen_is_causal=False) if self.graph.hidden else facts
 
 
@@ -93,8 +120,9 @@ def put_to(
     innocent: str | None = None,
     selected: Mapping[str, object] | None = None,
     groups: Iterable[object] | None = None,
+    given: Sequence[str] = (),
 ) -> Trial:
-    nodes = model.nodes
+    nodes = model.nodes_given(given)
     if outcome is None:
         raise OptionError("On a model, name the outcome too: the fact that the decision is about.")
     if not isinstance(selected, Mapping | None):
@@ -104,6 +132,12 @@ def put_to(
     settings = _groups(nodes, group, groups)
     if len(set(roles)) < len(roles):
         raise OptionError(f"The group, outcome and decision must differ, not {listed(roles)}.")
+    for name in constraints(nodes):
+        if name in roles or verdict.name in ancestors(nodes, [name]):
+            raise OptionError(
+                f"`given` names {name!r}, which is the group, the outcome, the decision or an "
+                "effect of the decision. To describe who is in the records, use `selected`."
+            )
     verdict, is_adverse = settle(verdict, nodes[verdict.name])
     if (count := len(nodes[verdict.name].states)) and len(set(is_adverse(np.arange(count)))) < 2:
         raise OptionError(f"'{verdict}' must hold for some states of the node, and not for all.")
