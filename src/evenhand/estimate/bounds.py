@@ -10,16 +10,19 @@ from itertools import combinations
 
 import numpy as np
 
-from evenhand.arrays import Floats
+from evenhand.arrays import Floats, indicator
 from evenhand.estimate.aipw import fit_aipw, read_estimate
+from evenhand.estimate.batch import Batch
 from evenhand.estimate.estimand import Estimand, Event
 from evenhand.estimate.formula import UncountableError, estimate_formula
+from evenhand.estimate.measurement.proxies import PROBABILITY, keys_of
 from evenhand.estimate.study import Study
 from evenhand.graph.adjustment import Adjustment
 from evenhand.graph.formula import Formula
 from evenhand.graph.graph import Question
 from evenhand.graph.plan import Plan, Route, find_route
 from evenhand.inference.estimate import Estimate
+from evenhand.inference.influence import Scores
 from evenhand.table.cases import Column
 
 _EVENT = "\0event"
@@ -65,6 +68,34 @@ def estimate_bounds(study: Study, bounds: list[Bound], outcome: int, level: floa
     lower, upper = np.sort([low, 1 - spared], axis=0)
     size, freedom = np.minimum(low_size, high_size), np.minimum(low_freedom, high_freedom)
     return Estimate(np.nan * lower, lower, upper, np.outer(deviation, deviation), size, freedom)
+
+
+def ecological_bounds(study: Study, outcome: int | None) -> Estimate:
+    """On P(C=1 | A=a, Y=outcome), from group probabilities b alone (Duncan and Davis 1953).
+
+    With E_c the event that C=c and Y=outcome, P(A=a, E_c) is at least E[s (E_c + b - 1)] and at
+    most E[t b + (1 - t) E_c], for any s and t that are 0 or 1 by b. They are tightest with
+    s = 1[e + b > 1] and t = 1[b < e], where e = P(E_c | b); an error in e only loosens them.
+    """
+    nuisances = study.nuisances
+    keys = keys_of(study.dataset.cases, PROBABILITY)[: study.groups]
+    events = [Event(decision, outcome) for decision in (0, 1)]
+    fitted = [[nuisances.fitter.mean(it(nuisances.training), [k]) for k in keys] for it in events]
+
+    def scores(batch: Batch) -> Scores:
+        b, found = np.array([batch.cases[key] for key in keys]), {}
+        for decision, (event, regressions) in enumerate(zip(events, fitted, strict=True)):
+            happened, e = event(batch), np.concatenate([batch.predict(it) for it in regressions])
+            found[f"least {decision}"] = indicator(e + b > 1) * (happened + b - 1)
+            found[f"most {decision}"] = np.where(b < e, b, happened)
+        return found
+
+    sums = study.sums(scores)()
+    least, most = ([sums.mean(f"{end} {c}") for c in (0, 1)] for end in ("least", "most"))
+    ends = least[1] / (least[1] + most[0]), most[1] / (most[1] + least[0])
+    names = ["most 0", "most 1"]
+    size, freedom = sums.effective_size(names), sums.degrees_of_freedom(names)
+    return Estimate.of(ends[0], size, freedom, identified_set=ends).without_points(size >= 0)
 
 
 def _highest(candidates: list[Estimate], level: float) -> Floats:

@@ -8,11 +8,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from evenhand.arrays import Floats
 from evenhand.estimate.batch import Batch, Cache
-from evenhand.estimate.measurement import AS_RECORDED, Measurement, Missingness
+from evenhand.estimate.measurement import Measurement, Missingness
+from evenhand.estimate.measurement.proxies import Membership, keys_of
 from evenhand.learners.fitter import Fitter, Probabilities, Regression
-from evenhand.table.cases import OUTCOME
+from evenhand.table.cases import GROUP, OUTCOME
 from evenhand.table.dataset import Dataset
 
 
@@ -31,7 +34,9 @@ class Learners:
 class Nuisances:
     def __init__(self, dataset: Dataset, learners: Learners, seed: int) -> None:
         self.dataset, self.learners, self.groups = dataset, learners, len(dataset.groups)
-        self.fitter = Fitter(dataset.cases, seed, dataset.kept_by_group(), learners.are_default)
+        # A cell's ratio of noisy stand-ins is biased unless its divisor is fitted out of fold.
+        counting = learners.are_default and not keys_of(dataset.cases)
+        self.fitter = Fitter(dataset.cases, seed, dataset.kept_by_group(), counting)
         self.training = Batch(self.fitter.cases)
         """The cases that the models are fitted on, in their folds."""
         self.cached = Cache()
@@ -39,15 +44,18 @@ class Nuisances:
     @cached_property
     def measurement(self) -> Measurement:
         columns, learners = self.dataset.cases.columns, self.learners
+        proxies = keys_of(self.dataset.cases)
         if OUTCOME not in columns or not self.dataset.tally.blank_outcome:
-            return AS_RECORDED
+            return Measurement(None, proxies)
         given = [key for key in columns if key != OUTCOME]
         return Measurement(
-            Missingness.fit(self.fitter, given, learners.propensity, learners.regression)
+            Missingness.fit(self.fitter, given, learners.propensity, learners.regression), proxies
         )
 
     def propensity(self, key: str, given: Sequence[str]) -> Probabilities:
         """P(key | given), for the group or the outcome."""
+        if key == GROUP and self.measurement.proxies:
+            return self.cached((key, *given), self._memberships, given)
         return self.cached(
             (key, *given),
             lambda: self.fitter.probabilities(
@@ -57,6 +65,13 @@ class Nuisances:
                 learner=self.learners.propensity,
             ),
         )
+
+    def _memberships(self, given: Sequence[str]) -> Probabilities:
+        levels = tuple(
+            Membership.fit(self.fitter, self.fitter.cases[key], given, 1, self.learners.propensity)
+            for key in self.measurement.proxies
+        )
+        return Probabilities(levels, np.ones(len(levels)))
 
     def outcome_regression(
         self,

@@ -1,9 +1,4 @@
-"""How the group and the outcome are measured.
-
-The estimator reads A and Y only through the indicators 1[A=a] and 1[Y=y]. Any stand-in D with
-E[D f] = E[indicator f], for every function f of the other columns, can take an indicator's place.
-Stand-ins may be negative, so they enter the scores, and never a learner's weights.
-"""
+"""The stand-ins for the indicators of the group and the outcome, as the estimators read them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -105,9 +100,13 @@ class Measurement:
     """The stand-ins. Without `missingness`, an outcome counts only as it is recorded."""
 
     missingness: Missingness | None = None
+    proxies: tuple[str, ...] = ()
+    """Where the group is not recorded, the key of each group's stand-in among the cases."""
 
     def group(self, batch: Batch, groups: int) -> Floats:
         """For 1[A=a], shape (groups, cases)."""
+        if self.proxies:
+            return np.array([batch.cases[key] for key in self.proxies[:groups]])
         return batch.cached(GROUP, lambda: indicator(batch.cases[GROUP] == np.c_[:groups]))
 
     def outcome(self, batch: Batch, outcome: int) -> Floats:
