@@ -20,7 +20,8 @@ _MOST_NAMED = 8
 
 
 def assumptions(problem: Problem, plan: Plan, study: Study) -> Iterator[Finding]:
-    question, roles, tally = problem.question, problem.spec.roles, study.dataset.tally
+    spec = problem.spec
+    question, roles, tally = problem.question, spec.roles, study.dataset.tally
     if by_lot := problem.spec.randomized:
         yield f.AssignedByLot(question)
     if roles:
@@ -31,8 +32,9 @@ def assumptions(problem: Problem, plan: Plan, study: Study) -> Iterator[Finding]
         if not plan.graph.selected:
             yield f.Assumed("no selection")
     if plan.facts.diagnostic_path:
-        yield f.OutcomeIsTruth(str(question.outcome))
-        if tally.blank_outcome and not study.outcomes_are_hidden:
+        if not (spec.outcome_sensitivity or spec.outcome_specificity):
+            yield f.OutcomeIsTruth(str(question.outcome))
+        if tally.blank_outcome and not (study.outcomes_are_hidden or spec.unverified_odds):
             given = dict.fromkeys([question.group, *tally.blank_shares, question.decision])
             yield f.MissingAtRandom(str(question.outcome), tuple(given))
 
@@ -43,7 +45,7 @@ def notes(problem: Problem, study: Study, found: Answer | None = None) -> Iterat
     if study.outcomes_are_hidden:
         decision = str(study.dataset.decision) if study.dataset.decision else None
         yield f.NeverRecorded(outcome, blank, decision, _unverified_side(study))
-    elif blank:
+    elif blank and not problem.spec.unverified_odds:
         yield f.BlankOutcomes(outcome, blank)
     if found:
         yield from _on_the_graph(problem, found.plan)

@@ -41,6 +41,8 @@ def study_with_parts(problem: Problem, plan: Plan) -> tuple[Study, GroupEffects 
     study = problem.study_for(plan)
     if for_parts is None or not isinstance(route, Adjustment) or spec.population != "everyone":
         return study, None
+    if spec.has_stand_ins:
+        return study, None
     if not study.has(for_parts.variables):
         if study.dataset.tally.read > ROWS_READ_FOR_PARTS and (spec.for_page or not spec.explain):
             return study, None
@@ -95,7 +97,9 @@ def _channels(
         cautions.append(f.ChannelsPooled(len(active), len(pooled)))
     count, others = len(active_channels(channels)), target.comparisons.others
     study, populations = None, {}
-    if count > 1 and channels.chain is None:
+    if count > 1 and problem.spec.has_stand_ins:
+        cautions.append(f.ChannelsNeedRecords())
+    elif count > 1 and channels.chain is None:
         cautions.append(f.ChannelsNotIdentified())
     elif count > 1 and channels.chain and not np.isnan([it.value[others] for it in gaps]).all():
         study = problem.study(channels.chain.variables).of_sample

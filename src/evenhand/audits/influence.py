@@ -17,6 +17,8 @@ def influence(problem: Problem) -> tuple[pl.DataFrame, Risks]:
     plan, refusal = problem.plan(), "Influence values need a risk that is found by adjustment."
     if plan is None:
         raise OptionError(refusal)
+    if problem.spec.has_stand_ins:
+        raise OptionError("Influence values need the group and the outcome as they are recorded.")
     study, _ = study_with_parts(problem, plan)
     target = problem.target(study)
     solution = solve(study, plan, target, problem.spec.level)

@@ -19,6 +19,7 @@ from evenhand.model.risks import Channels, compute_channels, compute_side, even,
 from evenhand.model.simulation import DRAWS, Simulation
 from evenhand.model.trial import Trial, put_to
 from evenhand.schema.audit import ERRORS, Identification, Standard, Subject
+from evenhand.schema.measurement import Measured
 from evenhand.spec.audit import AuditSpec
 
 
@@ -32,6 +33,7 @@ def audit_model(model: Model, spec: AuditSpec) -> Analysis:
         innocent=spec.innocent,
         selected=spec.selected,
         groups=spec.groups,
+        given=spec.given,
     )
     simulation, level = Simulation(spec.draws or DRAWS, spec.seed), spec.level
     paths = _path_specific(model, trial, spec)
@@ -70,6 +72,7 @@ def audit_model(model: Model, spec: AuditSpec) -> Analysis:
         identification=Identification("model"),
         graph=trial.graph,
         flips=flips,
+        measurement=Measured(given=spec.given) if spec.given else None,
     ).decomposed("parts", [side.parts for side in sides])
 
     exact = {"risks": _is_exact(risks), "seen rates": _is_exact(seen), "flips": flips_exact}
@@ -119,7 +122,7 @@ def _path_specific(model: Model, trial: Trial, spec: AuditSpec) -> Ruling:
         names = dict.fromkeys(trial.traits, trial.question.group)
         merged = ((names.get(tail, tail), names.get(head, head)) for tail, head in arrows)
         arrows = tuple(arrow for arrow in merged if trial.graph.dag.has_edge(*arrow))
-    return path_specific_fairness(trial.graph, trial.question, arrows)
+    return path_specific_fairness(trial.influences, trial.question, arrows)
 
 
 def _subject(model: Model, trial: Trial, reference: int) -> Subject:

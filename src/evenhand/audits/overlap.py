@@ -27,7 +27,7 @@ def among_comparable(
     adjusted = all(
         isinstance(it.route, Adjustment)
         and not it.route.confounded_late(it.question.group)
-        and not find_obstacle(study, it)
+        and (target.assumed or not find_obstacle(study, it))
         for it in plans
     )
     if not (adjusted and isinstance(route, Adjustment) and route.stages[0].covariates):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from evenhand.audits.group_probabilities import load_with_stand_ins, with_group_node
 from evenhand.condition import parse_condition
 from evenhand.errors import OptionError, listed, unknown
 from evenhand.estimate.solution import Target, columns_for
@@ -13,7 +14,7 @@ from evenhand.graph.plan import Plan, make_plan
 from evenhand.graph.roles import Roles
 from evenhand.inference.contrasts import Comparisons
 from evenhand.spec.audit import AuditSpec
-from evenhand.table import Layout, Table, derived, load, open_table, resolved, restricted
+from evenhand.table import Dataset, Layout, Table, derived, load, open_table, resolved, restricted
 from evenhand.table.constant import constant_columns
 
 
@@ -37,6 +38,9 @@ class Problem:
             table, test = derived(table, test, *amounts) if test.operator else (table, test)
             group.append(test.name)
         spec, nodes = replace(spec, group=tuple(group)), tuple(test.name for test in tests)
+        if spec.group_probabilities:
+            spec = with_group_node(spec)
+            nodes = spec.group
         decision = resolved(table, parse_condition(str(spec.decision), table.columns), *amounts)
         # A forecast's graph needs the outcome as a node, but not as a column.
         known = [*table.columns, *(node for graph in spec.graphs for node in graph.nodes)]
@@ -107,12 +111,18 @@ class Problem:
         """Read the table. Whatever stands for the group, outcome or decision is read anyway."""
         own, seed = {*self.question.causes, self.question.decision}, self.spec.seed
         names = tuple(dict.fromkeys(name for name in covariates if name not in own))
-        dataset = load(self.table, replace(self.layout, covariates=names), seed)
+        dataset = self._load(names)
         more = tuple(name for name in self._verifiers() if name not in names)
         if dataset.tally.blank_outcome and more:
-            dataset = load(self.table, replace(self.layout, covariates=names + more), seed)
+            dataset = self._load(names + more)
         dataset = replace(dataset, blank_as_level=self.spec.blank_as_level)
         return Study(dataset, self.question, self.spec.learner, seed)
+
+    def _load(self, covariates: tuple[str, ...]) -> Dataset:
+        layout = replace(self.layout, covariates=covariates)
+        if self.spec.group_probabilities:
+            return load_with_stand_ins(self.table, layout, self.spec)
+        return load(self.table, layout, self.spec.seed)
 
     def _verifiers(self) -> Iterable[str]:
         """What else may have decided who was verified: the user's columns, and the score itself."""

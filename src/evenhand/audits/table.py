@@ -3,9 +3,7 @@
 from dataclasses import fields, replace
 from functools import partial
 
-import numpy as np
-
-from evenhand.audits import caveats, explanation
+from evenhand.audits import caveats, explanation, measurement
 from evenhand.audits.analysis import Analysis, assemble
 from evenhand.audits.answer import answer
 from evenhand.audits.disclosure import Disclosure
@@ -22,7 +20,6 @@ from evenhand.estimate.observed import (
     HeadCount,
     lines_by_attribute,
     ordinary_table,
-    seen_errors,
 )
 from evenhand.estimate.study import Study
 from evenhand.graph.facts import check_randomized
@@ -47,7 +44,7 @@ def _descriptive(problem: Problem) -> tuple[Analysis, Disclosure]:
     comparisons = problem.target(study).comparisons
     heads = study.sums(HeadCount(study.groups, study.nuisances.measurement))
     confusion = study.sums(Confusion(study.groups, study.nuisances.measurement))()
-    seen = _seen(study, comparisons, confusion)
+    seen = _seen(study, comparisons, confusion, problem.spec.level)
     analysis = assemble(
         problem.spec,
         _subject(problem, study, comparisons),
@@ -63,7 +60,7 @@ def _descriptive(problem: Problem) -> tuple[Analysis, Disclosure]:
 def _causal(problem: Problem, plan: Plan) -> tuple[Analysis, Disclosure]:
     spec, standard = problem.spec, problem.spec.standard()
     study, effects = explanation.study_with_parts(problem, plan)
-    target = problem.target(study)
+    target = measurement.with_assumptions(problem, plan, study, problem.target(study))
     # These join the pass over the table that the risks need.
     confusion = study.sums(Confusion(study.groups, study.nuisances.measurement))
     heads = study.sums(HeadCount(study.groups, study.nuisances.measurement))
@@ -75,7 +72,7 @@ def _causal(problem: Problem, plan: Plan) -> tuple[Analysis, Disclosure]:
     disclosure = _disclosure(problem, study, heads(), plan)
     reader = Reader(problem, study, target, disclosure, found)
     found, rivals, turns = compare_rivals(reader)
-    solution, seen = found.solution, _seen(study, target.comparisons, confusion())
+    solution, seen = found.solution, _seen(study, target.comparisons, confusion(), spec.level)
     effect = read_estimate(total_effect(), study.groups) if total_effect else None
     analysis = assemble(
         spec,
@@ -104,6 +101,7 @@ def _causal(problem: Problem, plan: Plan) -> tuple[Analysis, Disclosure]:
         assumptions=tuple(caveats.assumptions(problem, plan, study)),
         notes=tuple(caveats.notes(problem, study, found)),
     )
+    analysis = measurement.weighed(analysis, reader, found)
     return explanation.explained(analysis, problem, found, target), disclosure
 
 
@@ -120,9 +118,8 @@ def _disclosure(
     )
 
 
-def _seen(study: Study, comparisons: Comparisons, confusion: InfluenceSums) -> Risks:
-    rates = seen_errors(confusion, np.eye(study.groups), study.outcomes_are_hidden)
-    return Risks.of(comparisons, [rates])
+def _seen(study: Study, comparisons: Comparisons, confusion: InfluenceSums, level: float) -> Risks:
+    return Risks.of(comparisons, [measurement.seen_rates(study, confusion, level)])
 
 
 def _described(
@@ -130,13 +127,14 @@ def _described(
 ) -> Analysis:
     """With what the records show, whatever their causes."""
     dataset, spec, hidden = study.dataset, problem.spec, study.outcomes_are_hidden
-    return analysis.with_numbers(
+    analysis = analysis.with_numbers(
         rows=Rows(**{it.name: getattr(dataset.tally, it.name) for it in fields(Rows)}),
         columns=dataset.columns,
         observed=ordinary_table(
             confusion, dataset, spec.group, spec.level, hidden, spec.min_group_size
         ),
     )
+    return measurement.with_measurement(analysis, problem, study)
 
 
 def _subject(

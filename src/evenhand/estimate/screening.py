@@ -12,8 +12,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from evenhand.arrays import Floats, divide, indicator
+from evenhand.estimate.batch import Batch
 from evenhand.estimate.study import Study
-from evenhand.table.cases import DECISION, GROUP, OUTCOME, Cases, Column
+from evenhand.table.cases import DECISION, OUTCOME, Cases, Column
 
 _BINS = 10
 _PRIOR_PEOPLE = 5
@@ -26,10 +27,10 @@ def screened_shifts(study: Study, names: Sequence[str], reads_outcome: bool) -> 
     cases = study.dataset.held().cases
     weight = cases.weight / cases.weight.sum()
     decision = cases[DECISION] - weight @ cases[DECISION]
-    fixed = [indicator(cases[GROUP] == group) for group in range(1, study.groups)]
-    fixed += [indicator(cases[GROUP] >= study.groups)]
+    member = study.nuisances.measurement.group(Batch(cases), study.groups)
+    fixed = [*member[1:], (1 - member.sum(axis=0)).round(9)]
     fixed += [indicator(cases[OUTCOME] == y) for y in (0, 1) if reads_outcome]
-    terms = [_terms(cases.columns[study.key(name)], cases, decision) for name in names]
+    terms = [_terms(cases.columns[study.key(name)], cases, decision, member[0]) for name in names]
     design = np.array([*fixed, *(term for each in terms for term in each)])
     design -= (design @ weight)[:, None]
     gram = (design * weight) @ design.T
@@ -46,12 +47,11 @@ def screened_shifts(study: Study, names: Sequence[str], reads_outcome: bool) -> 
     return dict(sorted(shifts.items(), key=lambda item: -item[1]))
 
 
-def _terms(column: Column, cases: Cases, decision: Floats) -> list[Floats]:
+def _terms(column: Column, cases: Cases, decision: Floats, first: Floats) -> list[Floats]:
     """The column's rank, and the means of the decision and of the first group in its bins."""
     distinct, rank = np.unique(np.nan_to_num(column.values, nan=np.inf), return_inverse=True)
     bins = rank if column.levels or len(distinct) <= _BINS else rank * _BINS // len(distinct)
-    first = indicator(cases[GROUP] == 0)
-    first -= np.average(first, weights=cases.people)
+    first = first - np.average(first, weights=cases.people)
     people = np.bincount(bins, cases.people) + _PRIOR_PEOPLE
     means = (divide(np.bincount(bins, cases.people * it), people) for it in (decision, first))
     return [rank / len(distinct), *(it[bins] for it in means)]

@@ -10,9 +10,11 @@ import numpy as np
 from evenhand.errors import OptionError
 from evenhand.estimate.aipw import Aipw, fit_aipw, read_estimate
 from evenhand.estimate.batch import Scorer
-from evenhand.estimate.bounds import estimate_bounds, find_bounds
+from evenhand.estimate.bounds import ecological_bounds, estimate_bounds, find_bounds
 from evenhand.estimate.estimand import ADVERSE, EVERYONE, Estimand, Population, Response
 from evenhand.estimate.formula import UncountableError, estimate_formula
+from evenhand.estimate.measurement.recording import Assumed
+from evenhand.estimate.measurement.restored import Restoration, bounded_risks
 from evenhand.estimate.populations import comparable, members
 from evenhand.estimate.study import Study
 from evenhand.graph.adjustment import Adjustment
@@ -38,6 +40,8 @@ class Target:
     population: Literal["everyone", "comparable"] | int = "everyone"
     """Everyone in the compared groups, comparable people, or the members of one group."""
     response: Response = ADVERSE
+    assumed: Assumed | None = None
+    """Of an outcome that is not recorded as it is."""
 
     def populations(self, study: Study, adjustment: Adjustment) -> list[Population]:
         """One for all the groups, or one for each pair of them."""
@@ -114,14 +118,17 @@ def solve(
     alongside: Sequence[Sequence[Scorer]] = ((), ()),
 ) -> Solution:
     """`alongside` has, for each outcome, further scores to sum with those of the risk."""
+    comparisons = replace(target.comparisons, mirrored=not plan.facts.diagnostic_path)
+    target = replace(target, comparisons=comparisons)
+    if study.nuisances.measurement.proxies or (target.assumed and plan.facts.diagnostic_path):
+        key = (_restored, (plan.sceptical or plan).route, target, level)
+        return study.nuisances.cached(key, _restored, study, plan, target, level)
     route, question, obstacle = plan.route, plan.question, find_obstacle(study, plan)
     if (obstacle or isinstance(route, Formula)) and target.population != "everyone":
         raise OptionError(
             "`population` needs a risk that is found by adjustment, and this one is not. Leave "
             "that option out to see why."
         )
-    comparisons = replace(target.comparisons, mirrored=not plan.facts.diagnostic_path)
-    target = replace(target, comparisons=comparisons)
     if obstacle or isinstance(route, Hedge):
         return _bounded(study, plan, target, level, obstacle)
     columns = tuple(node for node in plan.covariates if node in route.variables)
@@ -183,6 +190,45 @@ def _sums(study: Study, estimator: Aipw, more: Sequence[Scorer]) -> Callable[[],
     """Scores are summed once, though a forecast's serve both outcomes, and rivals share many."""
     key = (estimator.weights, estimator.regressions, estimator.estimand.response, *more)
     return study.nuisances.cached(key, study.sums, estimator, *more)
+
+
+def readings(
+    study: Study, plan: Plan, target: Target
+) -> list[list[tuple[Restoration, Population]]]:
+    """For each population, what it takes to restore the risks under each reading of the group."""
+    each = []
+    for reading in filter(None, (study, study.by_probabilities)):
+        fit = Restoration.of(reading, plan, target.assumed or Assumed.exact(study.groups))
+        each.append([(fit, who) for who in target.populations(reading, fit.adjustment)])
+    return [list(its) for its in zip(*each, strict=True)]
+
+
+def _restored(study: Study, plan: Plan, target: Target, level: float) -> Solution:
+    """With stand-ins. There is no single estimate where a range is assumed."""
+    assumed, question = target.assumed or Assumed.exact(study.groups), plan.question
+    fit = Restoration.of(study, plan, assumed)
+    columns = tuple(node for node in plan.covariates if node in fit.adjustment.variables)
+    if not study.tells_groups_apart:
+        doubted = fit.sets_outcome and (target.assumed or study.dataset.tally.blank_outcome)
+        risks = Risks.unknown(target.comparisons)
+        if not (columns or doubted):
+            ends = [ecological_bounds(study, y if fit.sets_outcome else None) for y in (0, 1)]
+            risks = Risks.of(target.comparisons, [by_error(*ends)])
+        return Solution(Identification("bounds"), lambda: risks, obstacle=f.GroupsIndistinct())
+    each = [bounded_risks(its, assumed, level) for its in readings(study, plan, target)]
+    obstacle: Finding | None = None
+    if fit.sets_outcome and study.outcomes_are_hidden and not assumed.odds:
+        obstacle = f.OutcomesHidden(str(question.outcome))
+    elif fit.sets_outcome and assumed.is_range:
+        obstacle = f.RangeAssumed(str(question.outcome))
+
+    def compute() -> Risks:
+        unknown = np.array(obstacle is not None)
+        return Risks.of(target.comparisons, [it().without_points(unknown) for it in each])
+
+    effect = f"P({question.decision} | do({', '.join(question.causes)})) = {fit.adjustment}"
+    estimator: Literal["counted", "learned"] = "counted" if fit.law.is_counted else "learned"
+    return Solution(Identification("adjustment", effect, columns, estimator), compute, (), obstacle)
 
 
 def _by_formula(study: Study, formula: Formula) -> tuple[Estimate, Estimate]:

@@ -8,6 +8,7 @@ import numpy as np
 from evenhand.arrays import divide, indicator, one_thread, totals
 from evenhand.estimate.batch import Batch, Scorer, Totals, total
 from evenhand.estimate.estimand import Intervention
+from evenhand.estimate.measurement import proxies
 from evenhand.estimate.nuisances import Learners, Nuisances
 from evenhand.graph.adjustment import Adjustment
 from evenhand.graph.graph import Question
@@ -39,7 +40,7 @@ class Study:
         return roles.get(node, node)
 
     def keys(self, nodes: Iterable[str]) -> tuple[str, ...]:
-        return tuple(map(self.key, nodes))
+        return proxies.with_make_up(self.dataset.cases, map(self.key, nodes))
 
     def has(self, nodes: Iterable[str]) -> bool:
         return all(key in self.dataset.cases.columns for key in self.keys(nodes))
@@ -97,6 +98,16 @@ class Study:
     def of_sample(self) -> "Study":
         """A large table's sample as a weighted table of its own, for work that needs no more."""
         return self.on(self.dataset.held()) if self.dataset.sample else self
+
+    @cached_property
+    def by_probabilities(self) -> "Study | None":
+        """The second reading of group probabilities whose area is not known."""
+        dataset = proxies.by_probabilities(self.dataset)
+        return self.on(dataset) if dataset else None
+
+    @property
+    def tells_groups_apart(self) -> bool:
+        return proxies.is_informative(self.dataset.cases)
 
     def of_complete_rows(self, columns: Sequence[str], weighted: bool = False) -> "Study | None":
         """The same study without the rows in which one of `columns` is blank, if any are left.

@@ -108,6 +108,10 @@ def _fit_assignment(
     )
     treated = bare.treated(batch)
     size = np.maximum(treated @ (fitter.cases.people * fitter.scale), 0)[:, None]
+    if nuisances.measurement.proxies:
+        # In a void the stand-ins are noise, not 0, so they widen the interval of themselves.
+        threshold = nuisances.mean(treated)[:, None] / LEAST_WEIGHT_CAP
+        return replace(bare, arm_size=size, threshold=threshold)
     if model.counted and (earlier is None or earlier.positivity is None):
         return replace(bare, arm_size=size, threshold=0 * size)
     cap = weight_cap(size)

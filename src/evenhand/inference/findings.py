@@ -117,6 +117,13 @@ class OutcomesHidden(Finding):
     outcome: str
 
 
+class RangeAssumed(Finding):
+    outcome: str
+
+
+class GroupsIndistinct(Finding): ...
+
+
 class OutcomeIsBlankCovariate(Finding):
     outcome: str
 
@@ -312,6 +319,9 @@ class ChannelsPooled(Finding):
 
 
 class ChannelsNotIdentified(Finding): ...
+
+
+class ChannelsNeedRecords(Finding): ...
 
 
 class ChannelOrdersSampled(Finding): ...

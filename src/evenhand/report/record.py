@@ -6,6 +6,7 @@ from evenhand.audits.analysis import Analysis
 from evenhand.estimate.sensitivity import LARGEST_GAMMA
 from evenhand.inference import findings as f
 from evenhand.inference.verdict import PairVerdict
+from evenhand.report import measurement
 from evenhand.report import statements as say
 from evenhand.report.words import gap_name, risk_name
 from evenhand.schema.audit import ERRORS, Findings, Gap, Pair, Rivals, Sensitivity
@@ -39,7 +40,10 @@ def worded(analysis: Analysis) -> Findings:
         principle_reasons=reasons,
         paper_case=say.on_verdict(analysis.case) if analysis.case else None,
         facts=tuple(map(say.on_consequence, analysis.consequences)),
-        assumptions=tuple(it for each in analysis.assumptions for it in say.on_assumption(each)),
+        assumptions=(
+            *(it for each in analysis.assumptions for it in say.on_assumption(each)),
+            *measurement.assumptions(record),
+        ),
         notes=tuple(map(say.on_caution, analysis.notes)),
         sensitivity=_worded_sensitivity(record),
         rivals=rivals,
@@ -55,6 +59,8 @@ def worded_pair(pair: PairVerdict) -> Pair:
 def _worded_sensitivity(record: Findings) -> tuple[Sensitivity, ...]:
     if record.basis in ("estimated", "bounded") and not record.sensitivity:
         said = "Further hidden causes are weighed only where the risk is found by adjustment."
+        if record.identification.method == "adjustment":
+            said = "Hidden causes are not weighed on top of what is assumed of the records."
         return (Sensitivity("group", None, said),)
     return tuple(replace(it, statement=_on_sensitivity(record, it)) for it in record.sensitivity)
 

@@ -162,6 +162,17 @@ def on_obstacle(obstacle: Finding) -> tuple[str, str | None]:
                 "people, so nobody can stand in for the rest.",
                 f"Record {outcome} for a random sample of those who now go without it.",
             )
+        case f.RangeAssumed(outcome=outcome):
+            return (
+                f"A range is assumed for {outcome}, so there are bounds and no single estimate.",
+                f"To narrow the range, establish the true {outcome} for a random sample.",
+            )
+        case f.GroupsIndistinct():
+            return (
+                "The group probabilities hardly differ between people of the same area, so they "
+                "cannot tell what a group does from what its areas do.",
+                "Use probabilities that draw on each person's name too.",
+            )
         case f.OutcomeIsBlankCovariate(outcome=outcome):
             return (
                 f"The risk must be adjusted for {outcome}, which is blank in some rows.",
@@ -300,6 +311,8 @@ def on_caution(caution: Finding) -> str:
             return (
                 "The channels are not identified: a hidden cause or selection ties them together."
             )
+        case f.ChannelsNeedRecords():
+            return "The gap is split into channels only where group and outcome are as recorded."
         case f.ChannelOrdersSampled():
             return "There are many channels, so their shares are averaged over sampled orders."
     raise TypeError(caution)

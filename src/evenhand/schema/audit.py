@@ -10,6 +10,7 @@ from typing import Literal
 from evenhand.graph.graph import Graph, Question
 from evenhand.graph.paths import Arrow
 from evenhand.schema.columns import ColumnReading
+from evenhand.schema.measurement import Measured
 
 Verdict = Literal["satisfied", "violated", "inconclusive"]
 Error = Literal["false_positive", "false_negative"]
@@ -397,3 +398,5 @@ class Findings:
     """The gaps among comparable people, wherever there is a confounder."""
     lacking: tuple[Lack, ...] = ()
     turns_on: tuple[Turn, ...] = ()
+    measurement: Measured | None = None
+    """What was assumed of a group or an outcome that is not recorded as it is."""

@@ -5,6 +5,7 @@ import os
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from typing import Any, Literal
 
@@ -30,10 +31,8 @@ _UNBUILT = (
     *("score", "adverse", "order", "by", "versus"),
     # A system in hand.
     *("system", "threshold", "features"),
-    # Imperfect records.
-    *("group_probabilities", "area", "outcome_sensitivity", "outcome_specificity"),
-    *("unverified_odds", "given"),
 )
+ON_THE_OUTCOME = ("outcome_sensitivity", "outcome_specificity", "unverified_odds")
 PYTHON_ONLY = ("learner", "system")
 _EXCLUSIVE = (
     ("decision", "score"),
@@ -41,6 +40,9 @@ _EXCLUSIVE = (
     ("score", "system"),
     ("adverse", "order"),
     ("group", "group_probabilities"),
+    ("group_probabilities", "randomized"),
+    ("unverified_odds", "verified_by"),
+    *product(("group_probabilities", *ON_THE_OUTCOME), ("score", "by", "versus")),
 )
 _NEEDS = {
     "adverse": "score",
@@ -171,6 +173,14 @@ class AuditSpec:
         """The options that are not at their defaults."""
         values = ((name, getattr(self, name), it.default) for name, it in OPTIONS.items())
         return {name: it for name, it, usual in values if it is not usual and it != usual}
+
+    def on_the_outcome(self) -> list[str]:
+        """The options that say how the recorded outcome may differ from the true one."""
+        return [name for name in ON_THE_OUTCOME if getattr(self, name) is not None]
+
+    @property
+    def has_stand_ins(self) -> bool:
+        return bool(self.group_probabilities or self.on_the_outcome())
 
     def objects(self) -> list[str]:
         """The options that are given as Python objects, which no file or command can hold."""
