@@ -23,9 +23,8 @@ from evenhand.schema.measurement import Measured
 from evenhand.spec.audit import AuditSpec
 
 
-def audit_model(model: Model, spec: AuditSpec) -> Analysis:
-    """Exact wherever that is in reach. The rest is simulated."""
-    trial = put_to(
+def trial_of(model: Model, spec: AuditSpec) -> Trial:
+    return put_to(
         model,
         group=spec.group,
         outcome=spec.outcome,
@@ -35,6 +34,11 @@ def audit_model(model: Model, spec: AuditSpec) -> Analysis:
         groups=spec.groups,
         given=spec.given,
     )
+
+
+def audit_model(model: Model, spec: AuditSpec) -> Analysis:
+    """Exact wherever that is in reach. The rest is simulated."""
+    trial = trial_of(model, spec)
     simulation, level = Simulation(spec.draws or DRAWS, spec.seed), spec.level
     paths = _path_specific(model, trial, spec)
     groups, equal = tuple(trial.groups), not trial.facts.unmediated_path

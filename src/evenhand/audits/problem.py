@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from evenhand.audits.group_probabilities import load_with_stand_ins, with_group_node
 from evenhand.condition import parse_condition
 from evenhand.errors import OptionError, listed, unknown
+from evenhand.estimate.estimand import ColumnResponse
 from evenhand.estimate.solution import Target, columns_for
 from evenhand.estimate.study import Study
 from evenhand.graph.graph import Graph, Question
@@ -26,6 +27,8 @@ class Problem:
     question: Question
     group_nodes: tuple[str, ...]
     """The columns behind the group, which is a column of its own where it is a condition."""
+    responses: tuple[ColumnResponse, ...] = ()
+    """Further decisions to audit, whose columns every study reads."""
 
     @staticmethod
     def of(spec: AuditSpec) -> "Problem":
@@ -41,13 +44,14 @@ class Problem:
         if spec.group_probabilities:
             spec = with_group_node(spec)
             nodes = spec.group
-        decision = resolved(table, parse_condition(str(spec.decision), table.columns), *amounts)
+        decided = parse_condition(str(spec.decision or spec.score), table.columns)
+        decision = resolved(table, decided, *amounts)
         # A forecast's graph needs the outcome as a node, but not as a column.
         known = [*table.columns, *(node for graph in spec.graphs for node in graph.nodes)]
         outcome = None if spec.outcome is None else parse_condition(spec.outcome, known)
         question = Question(spec.group_name, outcome.name if outcome else None, decision.name)
         check_roles(nodes, question, covariates)
-        adjustable = {*covariates, *known[len(table.columns) :]} - {
+        adjustable = {*covariates, spec.by, *known[len(table.columns) :]} - {
             *nodes,
             *question.causes,
             decision.name,
@@ -110,13 +114,14 @@ class Problem:
     def study(self, covariates: Iterable[str]) -> Study:
         """Read the table. Whatever stands for the group, outcome or decision is read anyway."""
         own, seed = {*self.question.causes, self.question.decision}, self.spec.seed
-        names = tuple(dict.fromkeys(name for name in covariates if name not in own))
+        wanted = [name for name in covariates if name not in own]
+        names = tuple(dict.fromkeys([*wanted, *(it.key for it in self.responses)]))
         dataset = self._load(names)
         more = tuple(name for name in self._verifiers() if name not in names)
         if dataset.tally.blank_outcome and more:
             dataset = self._load(names + more)
         dataset = replace(dataset, blank_as_level=self.spec.blank_as_level)
-        return Study(dataset, self.question, self.spec.learner, seed)
+        return Study(dataset, self.question, self.spec.learner, seed, self.responses)
 
     def _load(self, covariates: tuple[str, ...]) -> Dataset:
         layout = replace(self.layout, covariates=covariates)

@@ -1,6 +1,6 @@
 """Whether the verdict holds under other graphs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 
@@ -11,6 +11,7 @@ from evenhand.condition import JOINER
 from evenhand.errors import LimitError
 from evenhand.graph.graph import Graph
 from evenhand.inference import findings as f
+from evenhand.inference.verdict import Judgement
 from evenhand.progress import track
 from evenhand.schema.audit import Rivals, Turn, Verdict
 
@@ -46,10 +47,7 @@ def compare_rivals(reader: Reader) -> tuple[Answer, Rivals | None, tuple[Turn, .
     fewest = min(map(len, differences), default=0)
     deciding = {claim for claims in differences if len(claims) == fewest for claim in claims}
     audits = tuple(readings[it].as_rival(it.name) for it in variants)
-    judgement = first.judgement.doubting(
-        f.Doubt("rival graphs"),
-        lambda pair: all(it.answer.judgement.agrees_on(pair) for it in readings.values()),
-    )
+    judgement = upheld(first, [it.answer for it in readings.values()])
     if differences:
         judgement = replace(judgement, reason=f.RivalsDisagree())
     known = {reader.given.verdict, reader.disclosure.judged(judgement).verdict}
@@ -57,6 +55,18 @@ def compare_rivals(reader: Reader) -> tuple[Answer, Rivals | None, tuple[Turn, .
         replace(first, judgement=judgement),
         Rivals("", not differences, tuple(sorted(deciding)), audits),
         tuple(_turns(readings, variants[0].claims, known)),
+    )
+
+
+def rival_graphs(graphs: tuple[Graph, ...]) -> list[Graph]:
+    """Every graph that the user thinks possible, but for the first as it is drawn."""
+    return [variant.graph for variant in _graphs(graphs)][1:]
+
+
+def upheld(first: Answer, rivals: Sequence[Answer]) -> Judgement:
+    """With every pair left open on which a rival disagrees."""
+    return first.judgement.doubting(
+        f.Doubt("rival graphs"), lambda pair: all(it.judgement.agrees_on(pair) for it in rivals)
     )
 
 

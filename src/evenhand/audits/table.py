@@ -54,7 +54,9 @@ def _descriptive(problem: Problem) -> tuple[Analysis, Disclosure]:
         identification=Identification("none"),
     )
     analysis = _described(analysis, problem, study, confusion)
-    return analysis.with_notes(caveats.notes(problem, study)), _disclosure(problem, study, heads())
+    return analysis.with_notes(caveats.notes(problem, study)), disclosure_of(
+        problem, study, heads()
+    )
 
 
 def _causal(problem: Problem, plan: Plan) -> tuple[Analysis, Disclosure]:
@@ -69,7 +71,7 @@ def _causal(problem: Problem, plan: Plan) -> tuple[Analysis, Disclosure]:
 
     comparable = among_comparable(study, plan, target, standard)
     found = answer(study, plan, target, standard, alongside)
-    disclosure = _disclosure(problem, study, heads(), plan)
+    disclosure = disclosure_of(problem, study, heads(), plan)
     reader = Reader(problem, study, target, disclosure, found)
     found, rivals, turns = compare_rivals(reader)
     solution, seen = found.solution, _seen(study, target.comparisons, confusion(), spec.level)
@@ -105,7 +107,7 @@ def _causal(problem: Problem, plan: Plan) -> tuple[Analysis, Disclosure]:
     return explanation.explained(analysis, problem, found, target), disclosure
 
 
-def _disclosure(
+def disclosure_of(
     problem: Problem, study: Study, heads: InfluenceSums, plan: Plan | None = None
 ) -> Disclosure:
     spec, attributes = problem.spec, lines_by_attribute(study.dataset, problem.spec.group)

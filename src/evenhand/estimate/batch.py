@@ -17,7 +17,7 @@ from evenhand.table.cases import GROUP, Cases
 Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
 
-_SCORES_AT_ONCE = 200_000
+SCORES_AT_ONCE = 200_000
 
 
 class Cache(dict[object, Any]):
@@ -60,14 +60,16 @@ class Totals:
     families: Mapping[Hashable, InfluenceSums]
 
     def __add__(self, other: "Totals") -> "Totals":
-        return Totals({name: sums + other.families[name] for name, sums in self.families.items()})
+        own, others = self.families, other.families
+        both = {name: sums + others[name] for name, sums in own.items() if name in others}
+        return Totals({**own, **others, **both})
 
     def __neg__(self) -> "Totals":
         return Totals({name: -sums for name, sums in self.families.items()})
 
 
 def total(batch: Batch, scorers: Mapping[Hashable, Sequence[Scorer]], groups: int) -> Totals:
-    cases, step = batch.cases, _SCORES_AT_ONCE // groups
+    cases, step = batch.cases, SCORES_AT_ONCE // groups
     if len(cases) > step:
         # Within one group most scores are zero, and cost nothing.
         cases = cases.take(np.argsort(cases[GROUP], kind="stable"))

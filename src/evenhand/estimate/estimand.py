@@ -31,6 +31,13 @@ class Response(Protocol):
         """The same without any stand-in, which is what a regression can learn from."""
 
 
+class ColumnResponse(Response, Protocol):
+    """One that is read from a column of its own: a score, or a second decision."""
+
+    @property
+    def key(self) -> str: ...
+
+
 @dataclass(frozen=True)
 class Event:
     """The indicator that the decision, outcome and group have some values. None allows any."""

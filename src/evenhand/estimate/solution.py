@@ -42,6 +42,8 @@ class Target:
     response: Response = ADVERSE
     assumed: Assumed | None = None
     """Of an outcome that is not recorded as it is."""
+    member: "Callable[[Study, Plan, Target, float], Solution] | None" = None
+    """For one of a family of estimands, what solves it together with the rest."""
 
     def populations(self, study: Study, adjustment: Adjustment) -> list[Population]:
         """One for all the groups, or one for each pair of them."""
@@ -129,6 +131,8 @@ def solve(
             "`population` needs a risk that is found by adjustment, and this one is not. Leave "
             "that option out to see why."
         )
+    if target.member:
+        return target.member(study, plan, replace(target, member=None), level)
     if obstacle or isinstance(route, Hedge):
         return _bounded(study, plan, target, level, obstacle)
     columns = tuple(node for node in plan.covariates if node in route.variables)

@@ -1,13 +1,14 @@
 """One table under one question: its nuisances, and the sums of scores over all of its rows."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 
 import numpy as np
 
 from evenhand.arrays import divide, indicator, one_thread, totals
 from evenhand.estimate.batch import Batch, Scorer, Totals, total
-from evenhand.estimate.estimand import Intervention
+from evenhand.estimate.estimand import Intervention, Response
 from evenhand.estimate.measurement import proxies
 from evenhand.estimate.nuisances import Learners, Nuisances
 from evenhand.graph.adjustment import Adjustment
@@ -15,7 +16,7 @@ from evenhand.graph.graph import Question
 from evenhand.graph.plan import Route
 from evenhand.inference.influence import InfluenceSums
 from evenhand.learners.cells import Cells
-from evenhand.table.cases import DECISION, GROUP, OUTCOME, Cases
+from evenhand.table.cases import DECISION, GROUP, OUTCOME, Cases, Column
 from evenhand.table.dataset import Dataset
 
 MOST_UNVERIFIABLE = 0.05
@@ -23,7 +24,16 @@ MOST_UNVERIFIABLE = 0.05
 
 
 class Study:
-    def __init__(self, dataset: Dataset, question: Question, learners: Learners, seed: int) -> None:
+    def __init__(
+        self,
+        dataset: Dataset,
+        question: Question,
+        learners: Learners,
+        seed: int,
+        responses: Sequence[Response] = (),
+    ) -> None:
+        """`responses` are the decisions that are audited beside the dataset's own."""
+        self.responses = responses
         self.dataset, self.question, self.groups = dataset, question, len(dataset.groups)
         self.nuisances = Nuisances(dataset, learners, seed)
         if dataset.sample and self.nuisances.fitter.has_thin_labels:
@@ -81,13 +91,16 @@ class Study:
 
     def _total(self) -> Totals:
         scorers, self._waiting = self._waiting, {}
+        return self.add_up(partial(total, scorers=scorers, groups=self.groups))
+
+    def add_up(self, sums: Callable[[Batch], Totals]) -> Totals:
+        """One pass over the whole table. `sums` travels to the data, so it must hold none."""
         prepare, measurement = self.nuisances.fitter.prepare, self.nuisances.measurement
-        groups = self.groups
 
         def measure(cases: Cases) -> Totals:
-            return total(measurement.for_scoring(Batch(prepare(cases))), scorers, groups)
+            return sums(measurement.for_scoring(Batch(prepare(cases))))
 
-        summed = total(measurement.for_scoring(self.nuisances.training), scorers, groups)
+        summed = sums(measurement.for_scoring(self.nuisances.training))
         if self.dataset.sample:
             # The scan meets the sample's rows again, and scores them by models that saw them.
             with one_thread():
@@ -112,16 +125,23 @@ class Study:
     def of_complete_rows(self, columns: Sequence[str], weighted: bool = False) -> "Study | None":
         """The same study without the rows in which one of `columns` is blank, if any are left.
 
-        `weighted` makes those left stand for everyone of their group, outcome and decision.
+        `weighted` makes those left stand for everyone of their group, outcome and decisions.
         """
         key = ("complete rows", weighted, *columns)
         return self.nuisances.cached(key, self._of_complete_rows, tuple(columns), weighted)
 
     def _of_complete_rows(self, columns: tuple[str, ...], weighted: bool) -> "Study | None":
+        responses = self.responses
+
+        def roles(cases: Cases) -> Cases:
+            own = {
+                it: cases.columns[it] for it in (GROUP, OUTCOME, DECISION) if it in cases.columns
+            }
+            more = {str(place): Column(it(Batch(cases))) for place, it in enumerate(responses)}
+            return replace(cases, columns=own | more)
+
         held = self.dataset.held().cases
-        cells, cell = Cells.of(
-            held, [it for it in (GROUP, OUTCOME, DECISION) if it in held.columns]
-        )
+        cells, cell = Cells.of(keyed := roles(held), list(keyed.columns))
         whole, kept = (
             totals(cell, held.weight * it, cells.count + 1) for it in (1, held.complete(columns))
         )
@@ -129,14 +149,22 @@ class Study:
 
         def complete(cases: Cases) -> Cases:
             cases = cases.take(cases.complete(columns))
-            return cases.reweighted(factor[cells.find(cases, [{}])[0]]) if weighted else cases
+            return (
+                cases.reweighted(factor[cells.find(roles(cases), [{}])[0]]) if weighted else cases
+            )
 
         dataset = self.dataset.changed(complete)
         return self.on(dataset) if len(dataset.cases) else None
 
     def on(self, dataset: Dataset) -> "Study":
         """The same question and learners, on other cases."""
-        return Study(dataset, self.question, self.nuisances.learners, self.nuisances.fitter.seed)
+        return Study(
+            dataset,
+            self.question,
+            self.nuisances.learners,
+            self.nuisances.fitter.seed,
+            self.responses,
+        )
 
 
 def sums_over(node: str, route: Route) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 from evenhand.arrays import Floats, divide
 from evenhand.inference.contrasts import DIFFERENCE, Risks, difference_limits, p_values
 from evenhand.inference.estimate import critical_value
+from evenhand.inference.family import band_level
 from evenhand.inference.influence import Statistic
 from evenhand.inference.verdict import Judgement
 from evenhand.schema.audit import ERRORS, Gap, Interval, Risk
@@ -105,7 +106,8 @@ def gap_rows(
     if seen:
         columns["observed"] = seen.by_pair.point @ DIFFERENCE
     if risks:
-        columns |= _gap_columns(risks, readings, level)
+        family = judgement.standard.family if judgement else 1
+        columns |= _gap_columns(risks, readings, band_level(level, family))
     if risks and equal:
         zero = np.zeros_like(unknown)
         columns |= dict.fromkeys(["estimate", "low", "high", "standard_error"], zero)

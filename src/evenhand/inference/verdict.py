@@ -125,9 +125,9 @@ def deciding_pair(
     )
 
 
-def joint_level(risks: Risks, standard: Standard, family: float = 1) -> float:
-    """Bonferroni's level for all the pairs and errors judged, in each of `family` estimands."""
-    return 1 - (1 - standard.level) / (_tests(risks, standard) * family)
+def joint_level(risks: Risks, standard: Standard) -> float:
+    """Bonferroni's level for all the pairs and errors judged, in each estimand of a family."""
+    return 1 - (1 - standard.level) / (_tests(risks, standard) * standard.family)
 
 
 def _tests(risks: Risks, standard: Standard) -> int:

@@ -9,11 +9,12 @@ from typing import Literal
 
 from evenhand.graph.graph import Graph, Question
 from evenhand.graph.paths import Arrow
+from evenhand.schema import families
 from evenhand.schema.columns import ColumnReading
 from evenhand.schema.measurement import Measured
+from evenhand.schema.terms import Error as Error
+from evenhand.schema.terms import Verdict as Verdict
 
-Verdict = Literal["satisfied", "violated", "inconclusive"]
-Error = Literal["false_positive", "false_negative"]
 Basis = Literal["exact", "simulated", "estimated", "bounded", "observed"]
 Interval = tuple[float, float]
 
@@ -50,6 +51,8 @@ class Standard:
     errors: tuple[Error, ...]
     compare: Literal["pairs", "reference"] = "pairs"
     """Whether the verdict covers every pair of groups, or each group against the reference."""
+    family: float = 1.0
+    """With a score: as how many independent tests its cut-offs count, in verdicts and gaps."""
 
 
 @dataclass(frozen=True)
@@ -400,3 +403,13 @@ class Findings:
     turns_on: tuple[Turn, ...] = ()
     measurement: Measured | None = None
     """What was assumed of a group or an outcome that is not recorded as it is."""
+    score: families.Score | None = None
+    curve: tuple[families.CutOffGap, ...] = ()
+    means: tuple[families.GapRow, ...] = ()
+    """The gaps in the mean score, in its unit: among the innocent, and then the guilty."""
+    by: families.Stratification | None = None
+    strata: tuple[families.LevelGap, ...] = ()
+    heterogeneity: tuple[families.Heterogeneity, ...] = ()
+    second_decision: families.SecondDecision | None = None
+    versus: tuple[families.GapRow, ...] = ()
+    """The second decision's gaps less the first's."""
