@@ -8,7 +8,7 @@ from evenhand.schema.audit import Findings
 
 PROVIDERS: list[Callable[[Findings], Section | None]] = [
     measurement.section,
-    families.section,
+    *families.SECTIONS,
     inputs.section,
 ]
 

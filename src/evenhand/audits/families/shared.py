@@ -1,0 +1,196 @@
+"""What the members of a family share: one reading of the table, and one way of being judged."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from itertools import product
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+from evenhand.audits.answer import Answer, answer
+from evenhand.audits.disclosure import Disclosure
+from evenhand.audits.explanation import study_with_parts
+from evenhand.audits.problem import Problem
+from evenhand.audits.rivals import rival_graphs, upheld
+from evenhand.audits.table import disclosure_of
+from evenhand.errors import OptionError
+from evenhand.estimate.batch import Cache
+from evenhand.estimate.families.family import Family, Members, is_adjusted
+from evenhand.estimate.observed import HeadCount
+from evenhand.estimate.study import Study
+from evenhand.graph.graph import Graph
+from evenhand.graph.plan import Plan
+from evenhand.inference.contrasts import Comparisons
+from evenhand.inference.family import Differences, band_level, effective_tests
+from evenhand.inference.influence import InfluenceSums
+from evenhand.inference.tabulate import number
+from evenhand.inference.verdict import joint_level
+from evenhand.schema.audit import ERRORS, Gap, Standard
+from evenhand.schema.families import GapRow, JudgedGap
+
+Row = TypeVar("Row", bound=GapRow)
+
+_NUMBERS = {it.name for it in fields(JudgedGap)} - {"group", "reference", "error", "verdict"}
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Shared(Problem):
+    """A problem that remembers its studies, and so their nuisances."""
+
+    complete: tuple[str, ...] = ()
+    """The columns in which a blank leaves a row out."""
+    cached: Cache = field(default_factory=Cache)
+
+    @classmethod
+    def around(cls, problem: Problem) -> Self:
+        return cls(**{it.name: getattr(problem, it.name) for it in fields(Problem)})
+
+    def with_options(self, **options: Any) -> Self:
+        return replace(self, spec=replace(self.spec, **options))
+
+    def allowing_a_gap(self, graph: Graph) -> Graph:
+        """With an arrow from the group to the decision, if the graph alone would make the gap 0."""
+        if self.plan_for(graph).sceptical is None:
+            return graph
+        tails = [node for node in (self.question.group, *self.group_nodes) if node in graph.nodes]
+        return graph.with_arrows_into(self.question.decision, tails)
+
+    def study(self, covariates: Iterable[str]) -> Study:
+        names = tuple(covariates)
+        study = self.cached((self.layout, self.responses, names), super().study, names)
+        if not self.complete:
+            return study
+        return self.cached((study, self.complete), study.of_complete_rows, self.complete) or study
+
+
+@dataclass(frozen=True)
+class Inquiry:
+    """A family of estimands, put to a problem."""
+
+    problem: Shared
+    plan: Plan
+    study: Study
+    rivals: Sequence[Plan]
+    heads: Callable[[], InfluenceSums]
+
+    @staticmethod
+    def of(problem: Shared, change: Callable[[Graph], Graph] = lambda graph: graph) -> "Inquiry":
+        """`change` is made to each graph. Where it changes no adjustment, no model is refitted."""
+        spec = problem.spec
+        plan = problem.plan_for(spec.roles or change(spec.graphs[0]))
+        rivals = [problem.plan_for(change(graph)) for graph in rival_graphs(spec.graphs)]
+        study = study_with_parts(problem, plan)[0]
+        heads = study.sums(HeadCount(study.groups, study.nuisances.measurement))
+        return Inquiry(problem, plan, study, rivals, heads)
+
+    @property
+    def is_adjusted(self) -> bool:
+        return all(is_adjusted(self.study, it) for it in (self.plan, self.plan.sceptical) if it)
+
+    def require_adjustment(self, option: str, needs: str) -> None:
+        if not self.is_adjusted:
+            raise OptionError(
+                f"`{option}` needs {needs} found by adjustment, and here that cannot be done: the "
+                "graph or the blank outcomes allow only a formula or bounds. Leave that option out "
+                "to see the audit without it."
+            )
+
+    def members(self, family: Family) -> Members:
+        """Those that the verdicts come from."""
+        plan, target = self.plan.sceptical or self.plan, self.problem.target(self.study)
+        return family.solved(self.study, plan, target, self.problem.spec.level)
+
+    def effective_tests(
+        self, members: Members, counted: Callable[[int, int], Sequence[int]]
+    ) -> float:
+        """The most that the members `counted` for any error and pair amount to."""
+        standard, risks = self.problem.spec.standard(), members.risks[0]
+        alpha, tests = 1 - joint_level(risks, standard), [1.0]
+        for error, pair in product((0, 1), range(len(risks.comparisons.others))):
+            among = list(counted(error, pair))
+            tests.append(
+                effective_tests(members.covariance(error, pair)[np.ix_(among, among)], alpha)
+            )
+        return max(tests)
+
+    def answers(self, family: Family, places: Iterable[int], tests: float = 1) -> list[Answer]:
+        """Each member's, with verdicts and intervals that allow for so many tests."""
+        problem = self.problem
+        standard = problem.with_options(family=problem.spec.family * tests).spec.standard()
+        accounts = [(self.study, self.plan), *((problem.study_for(it), it) for it in self.rivals)]
+        target, found = problem.target(self.study), []
+        for place in places:
+            member = family.member(target, place)
+            first, *rivals = (answer(*account, member, standard) for account in accounts)
+            found.append(replace(first, judgement=self.disclosure.judged(upheld(first, rivals))))
+        return found
+
+    @cached_property
+    def disclosure(self) -> Disclosure:
+        """A member's rates are those of the same people as the audit's, or of some of them."""
+        return disclosure_of(self.problem, self.study, self.heads(), self.plan)
+
+    def gaps(self, found: Answer) -> tuple[JudgedGap, ...]:
+        return self.withheld(map(judged, found.gaps()))
+
+    def withheld(self, rows: Iterable[Row]) -> tuple[Row, ...]:
+        """Without the numbers of the gaps that would show the rate of too few people."""
+
+        def shown(row: Row) -> Row:
+            if not any(
+                self.disclosure.hides_risk(it, row.error) for it in (row.group, row.reference)
+            ):
+                return row
+            unknown: dict[str, Any] = dict.fromkeys(_NUMBERS & vars(row).keys())
+            return replace(row, **unknown)
+
+        return tuple(map(shown, rows))
+
+
+def readings(family: Family, place: int, found: Answer) -> list[Members]:
+    """The family as reported, and then under each other reading that its intervals must cover."""
+    return family.readings(place, [found.solution.risks, *found.readings])
+
+
+def judged(gap: Gap) -> JudgedGap:
+    """The fields that a family's row takes from an audit's."""
+    return JudgedGap(**{it.name: getattr(gap, it.name) for it in fields(JudgedGap)})
+
+
+def difference_rows(
+    each: Sequence[Differences], comparisons: Comparisons, standard: Standard
+) -> tuple[GapRow, ...]:
+    """From the reported differences and their other readings, each of shape (errors, others)."""
+
+    def covering(level: float) -> tuple[Any, Any]:
+        lows, highs = zip(*(it.limits(level) for it in each), strict=True)
+        return np.min(lows, axis=0), np.max(highs, axis=0)
+
+    own, (low, high) = each[0], covering(standard.level)
+    tests = len(comparisons.others) * (1 if comparisons.mirrored else len(standard.errors))
+    least, most = covering(band_level(standard.level, tests))
+    p_value = np.max([it.p_values() for it in each], axis=0)
+    # Readings on opposite sides of 0 leave the sign open, however sure each of them is.
+    p_value[np.ptp([np.sign(it.lower + it.upper) for it in each], axis=0) > 1] = 1
+    known = np.where(own.degrees_of_freedom >= 1, 1.0, np.nan)
+    columns = {
+        "estimate": own.point,
+        "low": low * known,
+        "high": high * known,
+        "standard_error": np.sqrt(own.variance) + 0 * own.point,
+        "p_value": np.where(own.variance > 0, p_value, np.nan),
+    }
+    shown, groups = (least > _ROUNDING) | (most < -_ROUNDING), comparisons.groups
+    return tuple(
+        GapRow(
+            group=groups[group],
+            reference=groups[comparisons.reference],
+            error=error,
+            shown=bool(shown[e, p]),
+            **{name: number(it[e, p]) for name, it in columns.items()},
+        )
+        for e, error in enumerate(ERRORS)
+        for p, group in enumerate(comparisons.others)
+    )

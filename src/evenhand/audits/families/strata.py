@@ -1,0 +1,164 @@
+"""The gap within each level of a column that the group does not influence."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from evenhand.audits.analysis import Analysis
+from evenhand.audits.families.shared import Inquiry, Shared, readings
+from evenhand.condition import parse_condition
+from evenhand.errors import OptionError
+from evenhand.estimate.families.family import Members
+from evenhand.estimate.families.strata import Strata, StrataMembers
+from evenhand.graph.graph import Graph
+from evenhand.inference.estimate import Estimate
+from evenhand.inference.family import Differences, correlation, equality_p_value, trend
+from evenhand.schema.audit import ERRORS
+from evenhand.schema.families import Heterogeneity, LevelGap, Stratification
+from evenhand.table import derived
+from evenhand.table.levels import Levels, read_levels
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    levels: Levels
+    column: str
+    """The one behind the levels, which are a column of their own where `by` is a condition."""
+
+
+def stratified(problem: Shared) -> tuple[Shared, Breakdown | None]:
+    """The problem with the column of `by` checked and read. With roles, it is a confounder."""
+    spec, table = problem.spec, problem.table
+    if spec.by is None:
+        return problem, None
+    test = parse_condition(spec.by, table.columns)
+    column = test.name
+    _refuse_influenced(problem, column)
+    if test.operator:
+        table, test = derived(table, test, spec.counts, spec.weights)
+    table, levels = read_levels(table, test.name, problem.layout, spec.seed)
+    if spec.roles:
+        problem = problem.with_options(
+            confounders=tuple(dict.fromkeys([*spec.confounders, test.name]))
+        )
+    return replace(problem, table=table), Breakdown(levels, column)
+
+
+def with_strata(analysis: Analysis, problem: Shared, breakdown: Breakdown) -> Analysis:
+    levels = breakdown.levels
+    inquiry = Inquiry.of(problem, partial(_within_levels, problem, breakdown))
+    inquiry.require_adjustment("by", f"the risk within each level of {levels.name!r} to be")
+    family = Strata(levels, problem.spec.min_group_size)
+    members = inquiry.members(family)
+    assert isinstance(members, StrataMembers)
+    places = np.flatnonzero(members.people > 0).tolist()
+    known = _stacked(members).effective_size.min(axis=-1) > 0
+    tests = inquiry.effective_tests(members, lambda e, p: np.flatnonzero(known[:, e, p]).tolist())
+    answers = inquiry.answers(family, places, tests)
+    labels = tuple(map(levels.label, places))
+    lines = [
+        [
+            LevelGap(level=label, people=float(members.people[place]), **vars(gap))
+            for label, place, gap in zip(labels, places, same, strict=True)
+        ]
+        for same in zip(*map(inquiry.gaps, answers), strict=True)
+    ]
+    verdicts = tuple(it.judgement.verdict for it in answers)
+    return analysis.with_numbers(
+        by=Stratification(levels.name, levels.read_as, levels.ordered, labels, verdicts),
+        strata=tuple(row for line in lines for row in line),
+        heterogeneity=tuple(
+            _heterogeneity(inquiry, levels, readings(family, places[0], answers[0]), lines)
+        ),
+    )
+
+
+def _stacked(members: Members) -> Estimate:
+    """Shape (levels, errors, pairs, 2)."""
+    return Estimate.stack([risks.by_pair for risks in members.risks])
+
+
+def _heterogeneity(
+    inquiry: Inquiry, levels: Levels, each: Sequence[Members], lines: Sequence[Sequence[LevelGap]]
+) -> Iterator[Heterogeneity]:
+    """The levels differ only as surely as they do under every reading in `each`."""
+    standard, others = inquiry.problem.spec.standard(), len(lines) // len(ERRORS)
+    errors = len(standard.errors) if inquiry.plan.facts.diagnostic_path else 1
+    alpha = (1 - standard.level) / (others * errors * standard.family)
+    stacks = [_stacked(members) for members in each]
+    differences = [Differences.of(stack) for stack in stacks]
+    for place, line in enumerate(lines):
+        error, pair = divmod(place, others)
+        p_values, slopes, counts = [], [], []
+        for members, stack, every in zip(each, stacks, differences, strict=True):
+            gaps, r = every[:, error, pair], correlation(members.covariance(error, pair))
+            usable = (stack.effective_size[:, error, pair] > 0).all(axis=-1)
+            among = np.flatnonzero(usable & (gaps.degrees_of_freedom >= 1) & (gaps.variance > 0))
+            counts.append(len(among))
+            p_values.append(
+                equality_p_value(gaps[among], r[np.ix_(among, among)]) if counts[-1] > 1 else 1.0
+            )
+            among = among[among < len(levels.labels)]  # A blank has no place in the order.
+            if levels.ordered and len(among) > 2:
+                slopes.append(trend(gaps[among], r[np.ix_(among, among)], among.astype(float)))
+        has_trend = len(slopes) == len(each)
+        trend_p_value = max(it.p_values().item() for it in slopes) if has_trend else None
+        signs = {(row.low or 0) > 0 for row in line if row.shown}
+        yield Heterogeneity(
+            group=line[0].group,
+            reference=line[0].reference,
+            error=line[0].error,
+            p_value=max(p_values) if counts[0] > 1 else None,
+            levels=counts[0],
+            shown=max(p_values) < alpha,
+            opposite=len(signs) == 2,
+            trend=slopes[0].point.item() if has_trend else None,
+            trend_p_value=trend_p_value,
+            trend_shown=trend_p_value is not None and trend_p_value < alpha,
+        )
+
+
+def _own_nodes(problem: Shared) -> list[str]:
+    return [
+        *dict.fromkeys([*problem.group_nodes, *problem.question.causes, problem.question.decision])
+    ]
+
+
+def _refuse_influenced(problem: Shared, column: str) -> None:
+    """Who is in a level of such a column depends on the group, so a gap there is not causal."""
+    start = "`by` needs a column that the group, the outcome and the decision do not influence, but"
+    own = _own_nodes(problem)
+    if column in own:
+        raise OptionError(f"{start} {column!r} is one of those.")
+    if column in problem.spec.predictors:
+        raise OptionError(
+            f"{start} {column!r} is among the `predictors`, which the group may influence. If it "
+            "cannot, make it a confounder."
+        )
+    for graph in (it for it in problem.spec.graphs if column in it.nodes):
+        if column not in graph.measured:
+            raise OptionError(
+                f"`by` names {column!r}, which the graph marks as latent or selected."
+            )
+        for node in own:
+            if node in graph.nodes and (path := graph.path(node, column)):
+                raise OptionError(f"{start} the graph has {' -> '.join(path)}.")
+
+
+def _within_levels(problem: Shared, breakdown: Breakdown, graph: Graph) -> Graph:
+    """A graph with more arrows, so that whatever adjusts for it adjusts for the levels too.
+
+    A column that the graph lacks may cause anything. One that it has keeps its causes, so that a
+    path which it opens as a collider is closed again, or else found to be open. The group may
+    influence the decision, since the question is where it does.
+    """
+    name, column = breakdown.levels.name, breakdown.column
+    own = [node for node in _own_nodes(problem) if node in graph.nodes]
+    heads = own if column in graph.nodes else [it for it in graph.nodes if it not in graph.selected]
+    for head in heads:
+        graph = graph.with_arrows_into(head, [name])
+    if name != column and column in graph.nodes:
+        graph = graph.with_arrows_into(name, [column])
+    return problem.allowing_a_gap(graph)

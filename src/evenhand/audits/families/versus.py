@@ -1,0 +1,83 @@
+"""A second decision on the same people, and how its gap differs from the first's."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from evenhand.audits.analysis import Analysis
+from evenhand.audits.families.shared import Inquiry, Shared, difference_rows, readings
+from evenhand.condition import parse_condition
+from evenhand.errors import OptionError, TableError
+from evenhand.estimate.families.versus import HasLabel, Versus, change
+from evenhand.graph.graph import Graph
+from evenhand.inference import findings as f
+from evenhand.schema.families import SecondDecision
+from evenhand.table import derived
+
+
+@dataclass(frozen=True)
+class Second:
+    response: HasLabel
+    column: str
+    """The one that its condition tests."""
+
+
+def with_second_decision(problem: Shared) -> tuple[Shared, Second | None]:
+    """The problem with a column for the decision of `versus`, which every study then reads."""
+    spec, table = problem.spec, problem.table
+    if spec.versus is None:
+        return problem, None
+    test = parse_condition(spec.versus, table.columns)
+    if test.name in (*problem.group_nodes, *problem.question.causes):
+        raise OptionError(
+            f"`versus` is a second decision, but {test.name!r} is the group or outcome."
+        )
+    table, meets = derived(table, test, spec.counts, spec.weights)
+    second = Second(HasLabel(meets.name, meets.values[0]), test.name)
+    return replace(problem, table=table, responses=(second.response,)), second
+
+
+def with_versus(analysis: Analysis, problem: Shared, second: Second) -> Analysis:
+    key, record = second.response.key, analysis.record
+    if (blank_share := record.blank_shares.get(key, 0.0)) == 1:
+        raise TableError(
+            f"Nobody has both decisions: {second.column!r} is blank in every row used."
+        )
+    problem = replace(problem, complete=(key,) if blank_share else ())
+    inquiry = Inquiry.of(problem, partial(_for_both, problem, second.column))
+    inquiry.require_adjustment("versus", "the risks of both decisions to be")
+    family = Versus(second.response)
+    first, other = inquiry.answers(family, (0, 1))
+    if np.ptp(second.response(inquiry.study.nuisances.training)) == 0:
+        other = replace(other, judgement=other.judgement.doubting(f.Doubt("one decision")))
+
+    changes = [change(members) for members in readings(family, 1, other)]
+    rows = difference_rows(changes, other.solution.risks.comparisons, other.judgement.standard)
+    label, verdict = second.response.label, other.judgement.verdict
+    return analysis.with_numbers(
+        versus=inquiry.withheld(rows),
+        second_decision=SecondDecision(
+            label, verdict, inquiry.gaps(other), inquiry.gaps(first), blank_share
+        ),
+        # It was read like a covariate, but it is none.
+        blank_shares={name: it for name, it in record.blank_shares.items() if name != key},
+        columns=tuple(it for it in record.columns if (it.name, it.role) != (key, "covariate")),
+    )
+
+
+def _for_both(problem: Shared, column: str, graph: Graph) -> Graph:
+    """A graph whose adjustment serves both decisions.
+
+    One that serves a node serves any function of its parents, so the second decision is made a
+    parent of the first. If the graph lacks it, it is taken to have the first one's causes.
+    """
+    decision = problem.question.decision
+    if column in graph.nodes and column != decision:
+        if path := graph.path(decision, column):
+            raise OptionError(
+                "`versus` needs a decision that the first does not influence, but the graph has "
+                f"{' -> '.join(path)}. Audit the second by itself."
+            )
+        graph = graph.with_arrows_into(decision, [column])
+    return problem.allowing_a_gap(graph)
