@@ -9,6 +9,7 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
+from evenhand.audits.families import as_audited
 from evenhand.audits.problem import Problem
 from evenhand.errors import OptionError, TableError
 from evenhand.schema.audit import ERRORS, Findings
@@ -47,7 +48,7 @@ class Origin:
 
         if self.spec.is_model:
             raise OptionError("A model has no rows, and so no influence values.")
-        frame, risks = influence(Problem.of(self.spec))
+        frame, risks = influence(as_audited(Problem.of(self.spec), first))
         lines = product(ERRORS, risks.comparisons.groups)
         again = dict(zip(lines, risks.by_group.point.flat, strict=True))
         old = {(it.error, it.group): it.estimate for it in first.risks if it.estimate is not None}

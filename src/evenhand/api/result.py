@@ -96,7 +96,7 @@ class Audit(Findings):
         return frame(self._in_full, name) if found.is_empty() else found
 
     def figure(self, name: str = "risks") -> "Figure":
-        """One figure of the report: risks, gaps, parts, channels, sensitivity or graph."""
+        """One figure: risks, gaps, parts, channels, sensitivity, graph, curve, strata or versus."""
         from evenhand.report.figures import figure
 
         found = figure(self, name, self.inputs) or figure(self._in_full, name, self.inputs)

@@ -7,8 +7,8 @@ from typing import Any
 
 from evenhand.api.origin import Origin
 from evenhand.api.result import Audit
+from evenhand.audits.families import audit_with_families
 from evenhand.audits.problem import Problem
-from evenhand.audits.table import audit_table
 from evenhand.errors import OptionError
 from evenhand.report.record import worded
 from evenhand.schema.audit import Provenance
@@ -42,14 +42,14 @@ def run(spec: AuditSpec) -> Audit:
     origin = Origin.of(spec, run)
     spec, fingerprint = origin.spec, None
     if spec.is_model:
-        from evenhand.audits.model import audit_model
+        from evenhand.audits.families.model import audit_model_or_score
         from evenhand.model import Model, load_model
 
         model = spec.source if isinstance(spec.source, Model) else load_model(str(spec.path))
-        analysis, paths = audit_model(model, spec), [model.path] if model.path else []
+        analysis, paths = audit_model_or_score(model, spec), [model.path] if model.path else []
     else:
         problem = Problem.of(spec)
-        analysis, paths = audit_table(problem), list(problem.table.paths)
+        analysis, paths = audit_with_families(problem), list(problem.table.paths)
         fingerprint = problem.table.fingerprint() if spec.explain else None
     name = analysis.record.subject.source if paths else "MODEL" if spec.is_model else "TABLE"
     made = Provenance(command_line(spec, name), spec.seed)

@@ -27,8 +27,6 @@ Scope = Literal["any", "table", "causal table", "graph", "graph or model", "mode
 ByGroup = Interval | Mapping[str, Interval]
 
 _UNBUILT = (
-    # Families of gaps.
-    *("score", "adverse", "order", "by", "versus"),
     # A system in hand.
     *("system", "threshold", "features"),
 )
@@ -38,6 +36,7 @@ _EXCLUSIVE = (
     ("decision", "score"),
     ("decision", "system"),
     ("score", "system"),
+    ("score", "versus"),
     ("adverse", "order"),
     ("group", "group_probabilities"),
     ("group_probabilities", "randomized"),
@@ -89,6 +88,8 @@ class AuditSpec:
     """The graphs' and the specification's own files, which saving never overwrites."""
     for_page: bool = False
     """Set where an audit is explained after the fact, and must keep its numbers."""
+    family: float = 1.0
+    """Set where the decision is one cut-off of a score: see `Standard.family`."""
 
     group: tuple[str, ...] = _option(v.names, default=())
     decision: str | None = _option(v.text)
@@ -234,7 +235,7 @@ class AuditSpec:
             level=self.level,
             exact=exact,
         )
-        return replace(standard, compare=self.compare)
+        return replace(standard, compare=self.compare, family=self.family)
 
     def check_question(self) -> None:
         """An audit needs more than a check of its graph does."""
