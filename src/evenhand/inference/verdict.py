@@ -211,9 +211,10 @@ def _prospects(risks: Risks, standard: Standard, level: float) -> tuple[Bools, F
     by_pair = risks.by_pair
     certain = by_pair.with_more_people(1e12)
     decidable = surely_outside(certain, standard, level) | surely_inside(certain, standard)
-    size, error = by_pair.effective_size, by_pair.standard_error(DIFFERENCE)
+    # An exact risk has an infinite size, which cannot serve as a weight.
+    size, error = by_pair.effective_size.clip(0, 1e18), by_pair.standard_error(DIFFERENCE)
     middle = (by_pair.lower + by_pair.upper) / 2
-    common = divide((middle * size.clip(0, 1e18)).sum(axis=-1), size.clip(0, 1e18).sum(axis=-1))
+    common = divide((middle * size).sum(axis=-1), size.sum(axis=-1))
     rarer = np.minimum(common, 1 - common)
     allowed = np.minimum(standard.tolerance, rarer * math.log(standard.ratio_tolerance or 1e300))
     room = allowed - (by_pair.upper - by_pair.lower).sum(axis=-1) / 2
