@@ -101,7 +101,7 @@ def test_a_pass_shows_the_raw_rates_and_what_it_turns_on_beside_the_verdict():
         ),
     )
     phrases = (
-        "but only with area excused",
+        "Satisfied only if area is excused; otherwise it fails, with a gap of +50.0 points.",
         "55.0% for black, against 5.0% for white",
         "not met for black",
         "If area were not excused, the verdict would be violated, with a gap of +50.0 points",
@@ -133,7 +133,9 @@ def test_a_pass_names_the_group_whose_raw_rate_stands_out():
 def test_a_sure_gap_of_unsure_size_is_said_first():
     open_pair = {"ground": "few people"}
     says(
-        audited(0.3, 0.35, gap={"shown": True}, pair=open_pair), "There is a gap.", "Treat the gap"
+        audited(0.3, 0.35, gap={"shown": True}, pair=open_pair),
+        "There is a real gap; whether it exceeds 5 points is not known.",
+        "Treat the gap (about +5.0 points) as real",
     )
     says(audited(0.3, 0.35, gap={"shown": False}, pair=open_pair), "This is not a pass.")
     doubted = audited(0.3, 0.35, gap={"shown": True}, pair={"ground": "doubted"})
@@ -183,7 +185,7 @@ def test_a_gap_that_is_sure_only_among_comparable_people_leads():
             comparable=(replace(alike, shown=True, verdict="violated"),),
             lacking=(Lack("black", "false_positive", "area", "Downtown", 0.12),),
         ),
-        "There is a gap among comparable people",
+        "Comparable people face a real gap beyond the tolerance; whether all people do is not",
         "17.0% if their race is black, against 10.0%",
         "+7.0 points (95% interval 6.0 to 8.0), beyond the tolerance",
         "For all people the gap is +5.0",

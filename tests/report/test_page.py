@@ -7,6 +7,7 @@ import pytest
 
 from evenhand.api.result import Audit
 from evenhand.graph.graph import Question
+from evenhand.schema.audit import Turn
 from tests.report.made_up import FOREIGN, HOSTILE, LONG, in_full, large_graph, made_up, many
 
 TWO = {"white": 0.15, "black": 0.5}
@@ -138,6 +139,16 @@ def test_the_finding_fits_one_printed_page(name, page):
     page.emulate_media(media="print")
     page.set_content(Audit.of(PAGES[name]()).to_html())
     assert page.locator("header").bounding_box()["height"] <= 935
+
+
+@pytest.mark.parametrize("turns", [(), (Turn("confounder", "age", "violated", 0.4),)])
+def test_a_pass_that_turns_on_something_has_no_tick(turns, page):
+    findings = replace(made_up({"a": 0.3, "b": 0.3, "c": 0.3}, size=1e5), turns_on=turns)
+    page.set_content(Audit.of(findings).to_html())
+    signs = "all => all.map(one => getComputedStyle(one, '::before').content[1])"
+    badges = ":is(header, #risks, #pairs, #principles tr:last-child) .badge"
+    assert set(page.eval_on_selector_all(badges, signs)) == {"!" if turns else "✓"}
+    assert ("on a condition" in page.title()) == bool(turns)
 
 
 def test_right_to_left_names_keep_an_arrow_pointing_forward(page):

@@ -9,6 +9,7 @@ import pytest
 import evenhand as eh
 from evenhand.api.examples import audit_as_asked, example
 from evenhand.api.result import Audit, load_audit
+from evenhand.report.finding import Finding
 from evenhand.report.terminal import summary
 from tests.support.shared import shared
 
@@ -31,6 +32,12 @@ def test_compas_fits_a_screen_and_shows_the_published_rates(tmp_path):
     # Where the table has no room for them, they are said in words.
     narrow = " ".join(summary(replace(audit, notes=()), 80).split())
     assert "44.8% for African-American, against 23.5% for Caucasian" in narrow
+    first = " ".join(Finding.of(audit).others)
+    assert "Too small to judge: Native American (18 people) and Asian (32 people)." in first
+    assert "Native American has the widest estimated gap" in first
+    assert "uncertain after allowing for 15 comparisons" in audit.to_html()
+    # A forecast's only false positives are the seen ones.
+    assert not re.search("(?<!seen )false-positive", audit.to_html().lower())
     assert "SHA-256" in audit.to_html()
     assert "Medium (1,914) and High (1,403)" in audit.to_html()
     assert ("score_text", "adverse", 3317) in audit.table("columns")[
@@ -59,8 +66,8 @@ def test_redlining_does_not_pass_unseen():
         labels={"decision": "refused a loan"},
     )
     text = " ".join(summary(audit, 100).split())
-    assert text.startswith("SATISFIED")
-    assert "but only with area excused" in text
+    assert text.startswith("SATISFIED ON A CONDITION")
+    assert "only if area is excused; otherwise it fails" in text
     assert "being refused a loan is 60.0% for black, against 5.3% for white" in text
 
 

@@ -15,8 +15,9 @@ from evenhand.graph.graph import Graph
 from evenhand.graph.plan import Plan
 from evenhand.graph.roles import Roles
 from evenhand.inference import findings as f
+from evenhand.inference.ranking import ranked_pairs
 from evenhand.inference.verdict import Judgement, PairVerdict
-from evenhand.schema.audit import ERRORS, Rival, Turn, Verdict
+from evenhand.schema.audit import Rival, Turn, Verdict
 
 MOST_REFITS = 20
 MOST_UNASKED_REFITS = 3
@@ -89,26 +90,9 @@ def _method(plan: Plan) -> object:
 
 def leading_pair(judgement: Judgement) -> PairVerdict | None:
     """The pair with the reference that a finding is about. None if all of those are withheld."""
-
-    def rank(pair: PairVerdict) -> tuple[float, ...]:
-        is_open = pair.verdict == "inconclusive"
-        distance = abs(pair.low + pair.high) if pair.verdict == "satisfied" else pair.low
-        return (
-            pair.verdict == "violated",
-            is_open,
-            is_open and pair.shown,
-            pair.error == ERRORS[0],
-            distance,
-        )
-
-    pairs = (
-        pair
-        for pair in judgement.pairs
-        if judgement.reference in (pair.group, pair.other)
-        and pair.error in judgement.standard.errors
-        and not isinstance(pair.reason, f.TooFewToShow)
-    )
-    return max(pairs, key=rank, default=None)
+    shown = [pair for pair in judgement.pairs if not isinstance(pair.reason, f.TooFewToShow)]
+    ranked = ranked_pairs(shown, judgement.reference, judgement.standard.errors)
+    return next(iter(ranked.values()), None)
 
 
 def worth_refitting(study: Study, plan: Plan, names: Sequence[str], explain: bool) -> list[str]:

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import networkx as nx
 
+from evenhand.inference.ranking import ranked_pairs
+from evenhand.inference.verdict import LEAST_EFFECTIVE_SIZE
 from evenhand.schema.audit import ERRORS, Error, Findings, Gap, Observed, Pair, Risk, Verdict
 
 URGENCY: dict[Verdict, int] = {"violated": 0, "inconclusive": 1, "satisfied": 2}
@@ -113,6 +115,18 @@ def comparable_leads(findings: Findings) -> bool:
     return bool(alike and alike.shown and not gap.shown) and is_open(findings, gap)
 
 
+def is_conditional(findings: Findings) -> bool:
+    """Whether it is a pass that another reading of the same records would undo."""
+    return findings.verdict == "satisfied" and bool(findings.turns_on)
+
+
+def rests_on_few(findings: Findings, gap: Gap) -> bool:
+    """Whether either risk has too small an effective size for any gap to pass."""
+    risks = risks_of(findings, gap.error)
+    sizes = (risks[group].effective_size for group in (gap.group, gap.reference))
+    return any(size is not None and size < LEAST_EFFECTIVE_SIZE for size in sizes)
+
+
 def groups_that_matter(findings: Findings, most: int | None = None) -> list[str]:
     """The reference, then the other groups with the violations first."""
     groups = (gap.group for gap in _ranked_gaps(findings))
@@ -125,32 +139,10 @@ def _ranked_gaps(findings: Findings) -> list[Gap]:
     if findings.basis == "observed":
         distance = _seen_distances(findings)
         return sorted(gaps, key=lambda gap: (gap.error != errors[0], -distance[gap.group]))
-    pairs = {error: against_reference(findings, error) for error in errors}
-    comparable = {(gap.group, gap.error): gap for gap in findings.comparable}
-    in_violation = {
-        (group, pair.error) for pair in violations(findings) for group in (pair.group, pair.other)
-    }
-
-    def rank(gap: Gap) -> tuple[float, ...]:
-        pair, key = pairs[gap.error].get(gap.group), (gap.group, gap.error)
-        verdict = pair.verdict if pair else "inconclusive"
-        alike = comparable.get(key, gap)
-        return (
-            verdict != "violated",
-            key not in in_violation,
-            URGENCY[verdict],
-            verdict == "inconclusive" and not (gap.shown or alike.shown),
-            gap.low is None,
-            ERRORS.index(gap.error),
-            -abs(gap.estimate or 0) if verdict == "satisfied" else -_distance(gap),
-        )
-
-    return sorted(gaps, key=rank)
-
-
-def _distance(gap: Gap) -> float:
-    """How far the interval lies from 0, so that a handful of people does not lead the report."""
-    return -1.0 if gap.low is None or gap.high is None else max(gap.low, -gap.high)
+    shown = {(gap.group, gap.error) for gap in findings.comparable if gap.shown}
+    ranked = ranked_pairs(findings.pairs, findings.subject.reference, errors, shown)
+    places = {key: place for place, key in enumerate(ranked)}
+    return sorted(gaps, key=lambda gap: places.get((gap.group, gap.error), len(places)))
 
 
 def _seen_distances(findings: Findings) -> dict[str, float]:

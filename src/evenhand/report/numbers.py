@@ -45,17 +45,19 @@ class Numbers:
         """A rate with its interval, or the bounds alone where there is no single estimate."""
         if low is None or high is None:
             return Cell(self.percent(rate))
-        span = f"{self._rate(low)} to {self._rate(high)}"
         if rate is None:
-            return Cell(NOT_ESTIMABLE) if high - low >= 1 else Cell("within", span)
+            bounds = f"between {self.percent(low)} and {self.percent(high)}"
+            return Cell(NOT_ESTIMABLE if high - low >= 1 else bounds)
+        span = f"{self._rate(low)} to {self._rate(high)}"
         return Cell(self.percent(rate), span if self.intervals and low < high else "")
 
     def gap_cell(self, gap: float | None, low: float | None, high: float | None) -> Cell:
         if low is None or high is None:
             return Cell(self.points(gap))
-        span = f"{self.points(low, '-')} to {self.points(high, '-')}"
         if gap is None:
-            return Cell(NOT_ESTIMABLE) if high - low >= 2 else Cell("within", span)
+            bounds = f"between {self.points(low)} and {self.points(high)}"
+            return Cell(NOT_ESTIMABLE if high - low >= 2 else bounds)
+        span = f"{self.points(low, '-')} to {self.points(high, '-')}"
         return Cell(self.points(gap), span if self.intervals and low < high else "")
 
     def _rate(self, rate: float) -> str:

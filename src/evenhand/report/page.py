@@ -8,7 +8,8 @@ from evenhand.report.finding import NO_RULING, Finding
 from evenhand.report.html import render_page
 from evenhand.report.providers import sections
 from evenhand.report.section import Entries, Section
-from evenhand.schema.audit import Findings
+from evenhand.report.text import series
+from evenhand.schema.audit import ERRORS, Findings
 
 MOST_GROUPS = 4
 MOST_CAUTIONS = 3
@@ -32,33 +33,39 @@ def notebook_view(findings: Findings) -> str:
 
 def _first_page(findings: Findings, added: list[Section]) -> dict[str, Any]:
     finding, groups = Finding.of(findings), focus.groups_that_matter(findings, MOST_GROUPS)
-    total, passed = len(findings.subject.groups), findings.verdict == "satisfied"
+    passed = findings.verdict == "satisfied"
     cautions = list(finding.cautions[:MOST_CAUTIONS])
     if more := len(finding.cautions) - len(cautions):
         cautions.append(
             f'"What was audited", in the appendix, has {words.counted(more, "more caution")}.'
         )
-    some = words.left_out(len(groups), total, "the appendix has them all")
+    rest = [words.named(findings.subject, it) for it in findings.subject.groups if it not in groups]
+    some = f"The appendix also has {series(rest, 4)}." * bool(rest)
     table = tables.leading(findings, groups)
     # What could undo a pass stands in the verdict's own box, where it cannot be missed.
     beside_verdict = [*finding.raw, *finding.turns] * passed
+    how_sure = [*finding.how_sure, *finding.on_forecasts]
+    errors = "Errors as seen" if focus.is_forecast(findings) else "The other error"
+    is_in_table = table and all(words.spoken(error) in table.head for error in ERRORS)
     answers = {
         "Comparable people": finding.comparable,
-        "Errors as seen" if focus.is_forecast(findings) else "The other error": finding.other_error,
+        errors: () if is_in_table else finding.other_error,
         "Other groups": finding.others,
         "Raw rates": () if passed else finding.raw,
         "What is counted": finding.counted,
         "What carries it": finding.carried,
-        "What it turns on": [*(() if passed else finding.turns), *finding.rests_on],
+        "What it turns on": () if passed else finding.turns,
+        "What it rests on": finding.rests_on,
         "What to do next": finding.next_steps,
     }
     return {
         "audit": findings,
         "finding": finding,
+        "conditional": focus.is_conditional(findings),
         "preface": [said for section in added for said in section.preface],
         "paragraphs": [
             " ".join(sentences)
-            for sentences in (finding.how_sure, *(each.finding for each in added), beside_verdict)
+            for sentences in (how_sure, *(each.finding for each in added), beside_verdict)
             if sentences
         ],
         "cautions": cautions,

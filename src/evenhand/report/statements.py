@@ -52,6 +52,7 @@ NO_ASSUMPTION = (
 )
 FORECAST = "adjusted rate"
 """What a forecast's risk is called, since it is no error rate."""
+_SEEN = "seen error rate"
 _MOST_ARROWS = 5
 
 
@@ -65,7 +66,7 @@ def on_pair(reason: Finding) -> tuple[Ground, str]:
         case f.RatioExceeded(of="risk", tolerance=bar):
             return "ratio", f"the ratio of the risks is surely above {bar:g}"
         case f.RatioExceeded(tolerance=bar):
-            what = "the chances of a right decision"
+            what = "the chances of the opposite decision"
             return "complement ratio", f"the ratio of {what} is surely above {bar:g}"
         case f.TooFewPeople(factor=factor):
             if factor is None:
@@ -83,7 +84,7 @@ def on_pair(reason: Finding) -> tuple[Ground, str]:
         case f.NearTheEdge():
             return "near the edge", "the gap lies too near the tolerance to tell on which side"
         case f.NotIdentified():
-            return "not identified", "not identified: the records allow both a gap and none"
+            return "not identified", "the records allow both a gap and none, however many there are"
         case f.TooFewToShow(least=least):
             return "withheld", f"withheld, since it would reveal a rate of under {least:,} people"
         case f.Doubt(cause=cause):
@@ -100,7 +101,8 @@ def on_verdict(reason: Finding, noun: str = "risk") -> str:
             who = "every pair of groups" if all_pairs else "every group against the reference"
             return f"For {who}, the whole interval lies inside the tolerance."
         case f.DecidingPair(group=group, other=other, error=error, reason=why):
-            what = noun if noun == FORECAST else f"{_error(error)} {noun.split()[-1]}"
+            what = {FORECAST: noun, _SEEN: f"seen {_error(error)} rate"}.get(noun)
+            what = what or f"{_error(error)} {noun}"
             return f"The {what} of {group} against {other}: {on_pair(why)[1]}."
         case f.TooFewToShow(groups=groups, least=least, rest_inside=rest_inside):
             rest = " Every other comparison lies inside the tolerance." * rest_inside
@@ -119,7 +121,7 @@ def on_verdict(reason: Finding, noun: str = "risk") -> str:
         case f.Undecidable(because=because):
             return _UNDECIDABLE[because]
         case f.OnSeenRates(reason=why):
-            return on_verdict(why, "seen error rate")
+            return on_verdict(why, _SEEN)
         case f.SeenRatesDiffer(error=error, rates=rates, sure=sure):
             each = " and ".join(f"{100 * rate:.4g}% for {group}" for group, rate in rates.items())
             caveat = "" if sure else ", which simulation leaves unsettled"
@@ -127,7 +129,10 @@ def on_verdict(reason: Finding, noun: str = "risk") -> str:
         case f.NoSeenRate(error=error, group=group):
             return f"There is no seen {_error(error)} rate for {group}: nobody there can suffer it."
         case f.TotalEffect(group=group):
-            return f"Changing {group} alone surely changes some people's decision."
+            return (
+                f"If the assumptions hold, {group}, or something that it affects, changes some "
+                "decisions."
+            )
         case f.DecisionsFlip(flip=flip):
             return (
                 f"For {100 * (flip.probability or 0):.3g}% of people the decision would differ "
@@ -158,9 +163,10 @@ def on_obstacle(obstacle: Finding) -> tuple[str, str | None]:
             return said, remedy
         case f.OutcomesHidden(outcome=outcome):
             return (
-                f"{outcome} is recorded only after one decision, or only for some kinds of "
-                "people, so nobody can stand in for the rest.",
-                f"Record {outcome} for a random sample of those who now go without it.",
+                f"Nobody knows {outcome} for those who were not examined: it is recorded only "
+                "after one decision, or only for some kinds of people.",
+                f"Where that is lawful, record {outcome} for a random sample of those who now go "
+                "without it.",
             )
         case f.RangeAssumed(outcome=outcome):
             return (

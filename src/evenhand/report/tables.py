@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import Literal
 
-from evenhand.report import focus, words
+from evenhand.report import focus, remarks, words
 from evenhand.report.numbers import NOT_ESTIMABLE, UNKNOWN, WITHHELD, Numbers, decimal
 from evenhand.report.text import Cell, Table
 from evenhand.schema.audit import ERRORS, Error, Findings, Gap, Observed, Share
@@ -61,15 +62,10 @@ def risks(
     cells = [numbers.gap_cell(gap.estimate, gap.low, gap.high) if gap else "" for gap in gaps]
     columns.append((Cell("Gap", interval or "in points"), cells))
     verdicts = {subject.reference: "reference"} | {g: pair.verdict for g, pair in pair_of.items()}
-    details = ["" if brief or gap is None else shown_though_open(gap) for gap in gaps]
+    details = ["; ".join(remarks.on_verdict(findings, gap)) if gap else "" for gap in gaps]
     columns.append(("Verdict", list(map(Cell, (verdicts.get(g, "") for g in groups), details))))
     table = by_group(findings, groups, columns, words.error_title(findings, error))
     return replace(table, numeric=range(1, len(columns)))
-
-
-def shown_though_open(gap: Gap) -> str:
-    """The remark beside `inconclusive` where only the size of the gap is in doubt."""
-    return "more than chance" * bool(gap.shown and gap.verdict == "inconclusive")
 
 
 def _recorded(
@@ -122,12 +118,13 @@ def comparable(findings: Findings, error: Error, groups: Sequence[str]) -> Table
     gap_of = {gap.group: gap for gap in findings.comparable if gap.error == error}
     groups = [group for group in groups if group in gap_of]
     gaps = [gap_of[group] for group in groups]
+    remark = partial(remarks.on_verdict, findings, comparable=True)
     interval = f"{words.level(findings.standard)} interval"
     columns: list[Column] = [
         (_risk_head(findings), [numbers.percent(gap.risk) for gap in gaps]),
         ("Reference", [numbers.percent(gap.reference_risk) for gap in gaps]),
         (Cell("Gap", interval), [numbers.gap_cell(it.estimate, it.low, it.high) for it in gaps]),
-        ("Verdict", [Cell(gap.verdict or "", shown_though_open(gap)) for gap in gaps]),
+        ("Verdict", [Cell(gap.verdict or "", "; ".join(remark(gap))) for gap in gaps]),
     ]
     name = words.risk_name(findings, error)
     title = f"The {name} among comparable {people} (the kinds found in both groups)"

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
-from evenhand.report import focus, tables, words
+from evenhand.report import focus, remarks, tables, words
 from evenhand.report.finding import NO_RULING, Finding
 from evenhand.report.providers import sections
 from evenhand.report.section import Section
-from evenhand.report.text import screen_width, series, text_table, wrap
+from evenhand.report.text import Table, screen_width, series, text_table, wrap
 from evenhand.schema.audit import ERRORS, Findings
 
 MOST_LINES = 29
@@ -18,7 +18,7 @@ _USUAL_WIDTH = 80
 """A narrower screen is told as much as one of this width, in more lines."""
 _INDENT = 12
 _REMARKS = (
-    "Comparable", "Errors", "Others", "Raw rates", "Counted", "Carried by", "Turns on",
+    "Forecast", "Comparable", "Errors", "Others", "Raw rates", "Counted", "Carried by", "Turns on",
     "Rests on", "Caution", "Next", "Basis", "Assumes", "Criteria",
 )  # fmt: skip
 
@@ -79,7 +79,7 @@ def principles(findings: Findings, width: int) -> list[str]:
 def _opening(findings: Findings, finding: Finding, added: list[Section], width: int) -> list[str]:
     """What is always shown. Only names of absurd length can make it too long for the screen."""
     paragraphs = (
-        f"{findings.verdict.upper()}: {words.question(findings)}. {finding.answer}",
+        f"{words.verdict(findings).upper()}: {words.question(findings)}. {finding.answer}",
         " ".join(said for section in added for said in section.preface),
         " ".join([*finding.who, *finding.how_sure]),
     )
@@ -112,6 +112,7 @@ def _offers(findings: Findings, finding: Finding, added: list[Section]) -> Itera
         yield _Offer(each.anchor, partial(_added, each, 3))
     yield _remark("Comparable", finding.comparable)
     yield _Offer("Errors", partial(_other_error, findings, finding))
+    yield _remark("Forecast", finding.on_forecasts)
     for count in range(3, len(groups) + 1):
         yield _Offer("table", partial(_leading, findings, groups[:count]))
     for each in added:
@@ -141,7 +142,23 @@ def _leading(findings: Findings, groups: Sequence[str], width: int) -> list[str]
     table = tables.leading(findings, groups, _fits_seen_errors(findings, width))
     more = len(findings.subject.groups) - len(groups)
     rest = [f"and {words.counted(more, 'more group')}"] * (more > 0)
-    return [*text_table(table, width), *rest] if table else []
+    if table is None:
+        return []
+    bare, said = _without_remarks(table)
+    return [*text_table(bare, width), *rest, *wrap(said, width)]
+
+
+def _without_remarks(table: Table) -> tuple[Table, str]:
+    """A screen has no room for them beside the verdicts, so they go under the table."""
+    head, *rows = table.cells()
+    if head[-1].text != "Verdict":
+        return table, ""
+    named: dict[str, list[str]] = {}
+    for row in rows:
+        if row[-1].detail not in ("", remarks.SHOWN):
+            named.setdefault(row[-1].detail, []).append(row[0].text)
+    said = " ".join(f"{series(groups, 4)}: {remark}." for remark, groups in named.items())
+    return replace(table, rows=[[*row[:-1], row[-1].text] for row in rows]), said
 
 
 def _fits_seen_errors(findings: Findings, width: int) -> bool:
@@ -149,7 +166,8 @@ def _fits_seen_errors(findings: Findings, width: int) -> bool:
     if focus.errors_shown(findings) == ERRORS or focus.comparable_leads(findings):
         return False
     table = tables.leading(findings, focus.groups_that_matter(findings, MOST_GROUPS))
-    return bool(table and len(text_table(replace(table, title=""), width)) <= len(table.rows) + 1)
+    bare = table and replace(_without_remarks(table)[0], title="")
+    return bool(bare and len(text_table(bare, width)) <= len(bare.rows) + 1)
 
 
 def _other_error(findings: Findings, finding: Finding, width: int) -> list[str]:

@@ -1,7 +1,7 @@
 """The names of things in an audit, in the user's own `labels` where there are any."""
 
 from evenhand.inference.standard import EXACT_TOLERANCE
-from evenhand.report.focus import errors_shown, is_forecast
+from evenhand.report.focus import errors_shown, is_conditional, is_forecast, observed_of
 from evenhand.report.numbers import count
 from evenhand.report.text import series
 from evenhand.schema.audit import ERRORS, Basis, Error, Findings, Standard, Subject
@@ -35,6 +35,10 @@ def sentence(clause: str) -> str:
 def counted(number: int, noun: str) -> str:
     """`1 group`, `2 groups`."""
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def headcount(number: float) -> str:
+    return f"{count(number)} {'person' if number == 1 else 'people'}"
 
 
 def people(subject: Subject) -> str:
@@ -101,9 +105,17 @@ def error_title(findings: Findings, error: Error) -> str:
         return f"{spoken(error)}s as seen ({mistake(subject, error)})"
     if is_forecast(findings):
         side = subject.labels.get("decision", subject.decision)
-        return f"Adjusted rate of the adverse decision ({side}): {findings.verdict}"
+        return f"Adjusted rate of the adverse decision ({side}): {verdict(findings)}"
     unjudged = "" if error in findings.standard.errors else ", not part of the verdict"
-    return f"{spoken(error)}s ({mistake(subject, error)}): {findings.verdicts[error]}{unjudged}"
+    own = (
+        verdict(findings) if is_conditional(findings) and not unjudged else findings.verdicts[error]
+    )
+    return f"{spoken(error)}s ({mistake(subject, error)}): {own}{unjudged}"
+
+
+def verdict(findings: Findings) -> str:
+    """The verdict where it stands alone, and could be quoted without the sentence after it."""
+    return findings.verdict + " on a condition" * is_conditional(findings)
 
 
 def question(findings: Findings) -> str:
@@ -128,17 +140,27 @@ def adverse(subject: Subject) -> str:
     return f'The adverse decision is "{subject.decision}"{right}.'
 
 
+def people_compared(findings: Findings) -> float | None:
+    """How many are in the groups that are compared. None where that is everybody."""
+    compared = sum(line.people for line in observed_of(findings).values())
+    return compared if 0 < compared < (findings.rows.people or 0) - 0.5 else None
+
+
 def rows_used(findings: Findings) -> str | None:
     rows, where = findings.rows, findings.subject.where
     if rows.read is None or rows.used is None:
         return None
     said = f"{rows.used:,} of {rows.read:,}" if rows.used < rows.read else f"All {rows.read:,}"
-    said += " rows" + f" where {' and '.join(where)}" * bool(where) + " are used"
+    said += " rows" + f" where {' and '.join(where)}" * bool(where)
+    compared = people_compared(findings)
+    said += " are used" if compared is None else " are read"
     said += f", standing for {count(rows.people)} people" * (rows.people not in (None, rows.used))
     gone = {"no group": rows.blank_group, "no decision": rows.blank_decision}
     why = series(f"{number:,} have {cause}" for cause, number in gone.items() if number)
     said += f" ({why})." if why else "."
     said += f" The outcome is blank in {rows.blank_outcome:,}." if rows.blank_outcome else ""
+    if compared is not None:
+        said += f" The groups compared have {count(compared)} {people(findings.subject)}."
     return said + (
         f" Another {rows.excluded:,} do not meet the condition." if rows.excluded else ""
     )
@@ -161,6 +183,13 @@ def tolerance(standard: Standard) -> str:
     return tolerated_difference(standard) + (f" and a ratio of {ratio:g}" if ratio else "")
 
 
+def tolerance_in_full(findings: Findings) -> str:
+    """With the pairs that it is for, and how its two limits combine."""
+    scope = f", for {pairs_covered(findings)}" * (len(findings.subject.groups) > 2)
+    either = "; exceeding either fails" * bool(findings.standard.ratio_tolerance)
+    return tolerance(findings.standard) + scope + either
+
+
 def pairs_covered(findings: Findings) -> str:
     if findings.standard.compare == "reference":
         return f"each group against {named(findings.subject, findings.subject.reference)}"
@@ -173,4 +202,4 @@ def level(standard: Standard) -> str:
 
 def left_out(shown: int, total: int, where: str) -> str:
     """Says that only some groups are shown, if so."""
-    return f"These are the {shown} of {total:,} groups that matter most; {where}." * (shown < total)
+    return f"There is room here for {shown} of the {total:,} groups; {where}." * (shown < total)

@@ -60,10 +60,8 @@ def _body(findings: Findings) -> Iterator[Item]:
         )
     if is_table:
         yield (
-            "Where sampling weights were given, the rates use them and the counts do not. To file "
-            "this as a summary under New York City's Local Law 144, audit by sex and by race or "
-            "ethnicity together, and add the date of the audit, how the data were gathered and the "
-            "date on which the tool came into use. That law requires an independent auditor."
+            "Where sampling weights were given, the rates use them and the counts do not. For a "
+            "hiring tool, these are the figures that New York City's Local Law 144 asks for."
         )
     if errors := [table for lines in attributes if (table := _errors(lines, numbers))]:
         yield Heading("Error rates as seen")

@@ -43,8 +43,9 @@ def _meaning(findings: Findings) -> Iterator[str]:
         yield "These rates describe the records. They do not say whether the group causes a gap."
         return
     attribute, people = words.attribute(subject), words.people(subject)
+    is_narrowed = words.people_compared(findings) and findings.identification.method == "adjustment"
     whom = {
-        "everyone": f"all the {people}",
+        "everyone": f"all the {people}" + " in the groups compared" * bool(is_narrowed),
         "comparable": f"the kinds of {people} who are found in both groups",
     }.get(subject.population, f"{people} like those in {subject.population}")
     if focus.is_forecast(findings):
@@ -82,7 +83,8 @@ def _comparable(findings: Findings) -> Iterator[Item]:
     yield (
         f"Where some kinds of {people} are found almost only in one group, the records say little "
         "of how they would fare in another. These gaps give most weight to the kinds who are "
-        "common in both groups. They are surer, but do not speak for everyone."
+        "common in both groups. They are surer, but do not speak for everyone. So each is another "
+        "quantity than the gap above, with an interval and a verdict of its own."
     )
     groups = focus.groups_that_matter(findings)
     yield from (
@@ -109,8 +111,8 @@ def gaps(findings: Findings) -> Section | None:
             f" A gap inside the band can still fail on the ratio of {standard.ratio_tolerance:g}."
         )
     body = [
-        f"{rule} The tolerance is {words.tolerance(standard)}, for "
-        f"{words.pairs_covered(findings)}. It is a convention, not a legal threshold.",
+        f"{rule} The tolerance is {words.tolerance_in_full(findings)}. "
+        "It is a convention, not a legal threshold.",
         Chart(panels, f"{caption} {_some_groups(findings)}"),
         *(_tests(findings, error) for error in focus.errors_shown(findings)),
     ]
@@ -128,7 +130,7 @@ def _tests(findings: Findings, error: Error) -> Table | None:
     found = [gap_of[group] for group in groups]
     if all(gap.p_value is None for gap in found):
         return None
-    shown = {True: "yes", False: "not surely", None: "unknown"}
+    shown = {True: "yes", False: "no gap detected", None: "unknown"}
     columns: list[tables.Column] = [
         ("Gap in points", [Numbers.of(findings).points(gap.estimate) for gap in found]),
         ("Ratio", [decimal(gap.ratio) for gap in found]),

@@ -21,6 +21,7 @@ class Finding:
     who: Sequence[str]
     """Who is at what risk, against whom."""
     how_sure: Sequence[str]
+    on_forecasts: Sequence[str]
     comparable: Sequence[str]
     """The gap among comparable people, unless it leads, and who has no counterpart."""
     other_error: Sequence[str]
@@ -49,6 +50,7 @@ class Finding:
             answer=lead.answer(),
             who=who,
             how_sure=how_sure,
+            on_forecasts=list(grounds.on_forecasts(findings)),
             comparable=list(lead.among_comparable()),
             other_error=list(lead.other_error()),
             others=list(lead.other_groups()),

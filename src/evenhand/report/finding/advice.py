@@ -27,10 +27,19 @@ def next_steps(lead: Contrast) -> Iterator[str]:
         yield f"Audit again when {words.system(subject)} or the {words.people(subject)} change."
     else:
         if lead.is_shown or lead.is_shown_among_comparable:
-            yield f"Treat the gap as real. {_look_into(lead)}"
+            yield f"Treat {_sure_gap(lead)} as real. {_look_into(lead)}"
         yield _to_settle(lead)
         if excusing := _excusing(findings):
             yield f"Ask whether you can justify {excusing}."
+
+
+def _sure_gap(lead: Contrast) -> str:
+    """Names it, since the page may quote several."""
+    gap, among = lead.gap, ""
+    if lead.is_shown_among_comparable and lead.comparable:
+        gap, among = lead.comparable, f" among comparable {words.people(lead.findings.subject)}"
+    size = f" (about {lead.numbers.points(gap.estimate)} points)" * (gap.estimate is not None)
+    return f"the gap{among}{size}"
 
 
 def _excusing(findings: Findings) -> str:

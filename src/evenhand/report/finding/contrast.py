@@ -1,17 +1,18 @@
 """The comparison that leads the report: who is at what risk against whom, and how sure it is."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from evenhand.report import focus, words
-from evenhand.report.finding.grounds import excuses_that_matter
+from evenhand.report import focus, remarks, words
+from evenhand.report.finding.grounds import condition
 from evenhand.report.numbers import Numbers, decimal, is_nothing
-from evenhand.report.tables import shown_though_open
 from evenhand.report.text import series
 from evenhand.schema.audit import ERRORS, Error, Findings, Gap, Pair
 
 MOST_LACKS = 2
+_SMALL_GROUP = 100
+"""People. The interval of a rate among fewer is up to 20 points wide, or wider."""
 _LEAST_SHARE_LACKING = 0.01
 """Fewer people than this move no gap by over a point, and are left to the appendix."""
 
@@ -77,20 +78,28 @@ class Contrast:
             tolerant = words.tolerates_a_gap(findings.standard)
             return "There is a gap" + ", beyond the tolerance" * tolerant + "."
         if findings.verdict == "satisfied":
-            if excuses := excuses_that_matter(findings):
-                return f"Within the tolerance, but only with {series(excuses, 3)} excused."
-            if findings.turns_on:
-                return "Within the tolerance, but only on one reading of the records."
+            if focus.is_conditional(findings):
+                return condition(findings)
             if words.tolerates_a_gap(findings.standard):
                 return "Any gap is within the tolerance."
             return "There is no gap."
         if self.is_shown:
-            return "There is a gap. Whether it is beyond the tolerance is not settled."
-        if self.is_shown_among_comparable:
-            return f"There is a gap among comparable {self._people}. For all, it is not settled."
+            return f"There is a real gap; {self._unknown_size(self.gap)}."
+        if self.is_shown_among_comparable and (gap := self.comparable):
+            rest = {
+                "violated": f" beyond the tolerance; whether all {self._people} do is not known",
+                "satisfied": f" within the tolerance; the gap for all {self._people} is not known",
+            }.get(gap.verdict or "", f"; {self._unknown_size(gap)}")
+            return f"Comparable {self._people} face a real gap{rest}."
         if self.is_assumed:
             return "This is not a pass: the graph allows no gap, and the records do not confirm it."
         return "It is not settled. This is not a pass."
+
+    def _unknown_size(self, gap: Gap) -> str:
+        standard = self.findings.standard
+        could_exceed = max(gap.high or 0, -(gap.low or 0)) > standard.tolerance
+        limit = words.tolerated_difference(standard) if could_exceed else "the tolerance"
+        return f"whether it exceeds {limit} is not known"
 
     def who(self) -> Iterator[str]:
         gap = self.gap
@@ -126,6 +135,8 @@ class Contrast:
         elif self.is_open:
             yield from () if self._is_unknown else self._doubt(pair)
             yield words.sentence(f"why it is open: {pair.reason}")
+            if pair.ground == "not identified" and findings.identification.obstacle:
+                yield findings.identification.obstacle
         else:
             if pair.verdict == "satisfied" and not self.is_assumed:
                 yield "That is within the tolerance, but another pair of groups is in doubt."
@@ -162,9 +173,16 @@ class Contrast:
             if other.pair and not other._is_unknown:
                 unjudged = ", not part of the verdict" * (error not in findings.standard.errors)
                 yield (
-                    f"{other._opening()} is {other._against(other.gap)} "
-                    f"({other.pair.verdict}{unjudged})."
+                    f"{other._opening()} is {other._against(other.gap)}"
+                    f"{other._who_suffers_more()} ({other.pair.verdict}{unjudged})."
                 )
+
+    def _who_suffers_more(self) -> str:
+        if not (self.gap.shown or self.gap.verdict == "violated"):
+            return ""
+        group = self._reference if remarks.is_surely_lower(self.gap) else self._group
+        what = "false alarms come" if self.gap.error == ERRORS[0] else "cases are missed"
+        return f", so {what} more often for {group}"
 
     def other_groups(self) -> Iterator[str]:
         """Those with a sure gap, whom a short table may leave out or mark only `inconclusive`."""
@@ -176,16 +194,43 @@ class Contrast:
                 focus.against_reference(findings, error),
             )
             violated = [it for it in others if it in pair_of and pair_of[it].verdict == "violated"]
-            shown = [it for it in others if shown_though_open(gap_of[it])]
+            shown = [
+                it for it in others if gap_of[it].shown and gap_of[it].verdict == "inconclusive"
+            ]
             kinds = {"beyond the tolerance": violated, "more than chance": shown}
             said = [
-                f"{kind} for {series(map(self._named, groups), 4)}"
+                f"{kind} for {series((self._directed(gap_of[it]) for it in groups), 4)}"
                 for kind, groups in kinds.items()
                 if groups
             ]
             if said:
                 name = words.gap_name(findings, error)
                 yield f"The {name} against {self._reference} is {', and '.join(said)}."
+        yield from self._too_small(others)
+
+    def _directed(self, gap: Gap) -> str:
+        return self._named(gap.group) + f" ({remarks.LESS_OFTEN})" * remarks.is_surely_lower(gap)
+
+    def _too_small(self, groups: Sequence[str]) -> Iterator[str]:
+        """They come last in every table, so they are named, as is a widest gap among them."""
+        findings, error = self.findings, self.gap.error
+        lines, pairs = focus.observed_of(findings), focus.against_reference(findings, error)
+        small = [
+            group
+            for group in groups
+            if findings.basis == "estimated" and group in lines and group in pairs
+            if lines[group].people < _SMALL_GROUP
+            and pairs[group].ground in ("few people", "no overlap", "nobody at risk", "withheld")
+        ]
+        if not small:
+            return
+        sizes = (f"{self._named(it)} ({words.headcount(lines[it].people)})" for it in small)
+        yield f"Too small to judge: {series(sizes, 4)}."
+        gaps = focus.gaps_of(findings, error).values()
+        widest = max(gaps, key=lambda gap: abs(gap.estimate or 0))
+        if widest.group in small and widest.estimate:
+            size = self.numbers.points(widest.estimate)
+            yield f"{self._named(widest.group)} has the widest estimated gap, {size} points."
 
     def _named(self, group: str) -> str:
         return words.named(self.findings.subject, group)

@@ -58,6 +58,13 @@ def what_counts(findings: Findings) -> Iterator[str]:
         yield f"The figures are for {people} like those in {subject.population}, not for everyone."
 
 
+def on_forecasts(findings: Findings) -> Iterator[str]:
+    """Keeps a forecast's gap from being read as one in mistakes."""
+    is_gap = findings.basis != "observed" and findings.verdict != "satisfied"
+    if is_gap and focus.is_forecast(findings) and not findings.subject.randomized:
+        yield "This is no error rate: even an accurate forecast can show such a gap."
+
+
 def turns(findings: Findings) -> Iterator[str]:
     """One sentence for each kind of assumption and each verdict that it would lead to."""
 
@@ -107,17 +114,42 @@ def turn_in_words(findings: Findings, alike: Sequence[Turn]) -> str:
         reading = f"If {system} saw values that are now blank in {columns}"
     else:
         reading = f"Without the rows in which {columns or 'a column'} is blank"
-    said = f"{reading}, the verdict would be {widest.verdict}"
+    return f"{reading}, the verdict would be {widest.verdict}{_with_gap(findings, alike)}."
+
+
+def condition(findings: Findings) -> str:
+    """The headline of a pass that turns on something: the reading that would harm it most."""
+    subject = findings.subject
+    worst = min(
+        findings.turns_on, key=lambda it: (focus.URGENCY[it.verdict], -abs(it.estimate or 0))
+    )
+    columns, system = series(_columns(findings, worst), 3, "or"), words.system(subject)
+    outcome = subject.nodes.outcome or "the outcome"
+    reads = "reads no" if worst.column == "diagnostic" else "reads"
+    needed = {
+        "confounder": f"if {columns} is excused",
+        "evidence": f"if {system} {reads} signs that {outcome} causes",
+        "arrow": f"if the graph is right about {columns}",
+    }.get(worst.assumption, "on one reading of the records")
+    fails = worst.verdict == "violated"
+    otherwise = f"it fails{_with_gap(findings, [worst])}" if fails else "it is not settled"
+    return f"Satisfied only {needed}; otherwise {otherwise}."
+
+
+def _with_gap(findings: Findings, alike: Sequence[Turn]) -> str:
+    """`, with a gap of +5.0 points`, or nothing where it would only distract."""
+    subject = findings.subject
+    widest = max(alike, key=lambda turn: abs(turn.estimate or 0))
     lead = focus.leading_gap(findings)
     is_aside = widest.group not in (None, lead.group) and widest.verdict != "violated"
     if widest.estimate is None or is_aside:
-        return f"{said}."
+        return ""
     gap = (
         words.gap_name(findings, widest.error) if widest.error not in (None, lead.error) else "gap"
     )
     size = f"{'up to ' * (len(alike) > 1)}{Numbers.of(findings).points(widest.estimate)} points"
     whose = f" for {widest.group}" * (widest.group is not None and len(subject.groups) > 2)
-    return f"{said}, with a {gap} of {size}{whose}."
+    return f", with a {gap} of {size}{whose}"
 
 
 def rests_on(findings: Findings) -> Iterator[str]:
@@ -125,20 +157,50 @@ def rests_on(findings: Findings) -> Iterator[str]:
     if findings.basis == "observed":
         return
     if findings.identification.method == "model":
-        yield "This holds if the model is right."
+        yield "The main verdict assumes that the model is right."
     elif not subject.randomized:
         account = "roles given to the columns are" if findings.from_roles else "causal graph is"
-        yield f"This holds if the {account} right, which records alone cannot prove."
-    lead = focus.leading_gap(findings)
-    weighed = [
-        each
-        for each in findings.sensitivity
-        if each.strength is not None
-        and (each.group, each.error) in [(None, None), (lead.group, lead.error)]
-    ]
+        yield f"The main verdict assumes that the {account} right, which records cannot prove."
     # That a pass would withstand a hidden cause is false comfort if a known column would undo it.
-    if weighed and not (findings.verdict == "satisfied" and findings.turns_on):
-        yield min(weighed, key=lambda each: each.strength or 0).statement
+    if findings.verdict != "inconclusive" and not focus.is_conditional(findings):
+        yield from _unrecorded(findings)
+
+
+def _unrecorded(findings: Findings) -> Iterator[str]:
+    """A hidden cause, measured by a recorded one in points. The worst case is for the appendix."""
+    lead = focus.leading_gap(findings)
+    shifts = {
+        name: abs(shift)
+        for each in findings.sensitivity
+        if (each.group, each.error) == (lead.group, lead.error)
+        for name, shift in each.shifts.items()
+    }
+    if shifts and (margin := _margin(findings, lead)) is not None:
+        name = max(shifts, key=shifts.__getitem__)
+        size = Numbers().points(shifts[name], "-")
+        yield (
+            f"An unrecorded factor that moves this gap as much as {name} does ({size} points) "
+            f"{'would not' if shifts[name] < margin else 'could'} overturn the verdict on it."
+        )
+    elif any(each.strength is not None for each in findings.sensitivity):
+        yield "The report's appendix says how strong an unrecorded factor must be to overturn it."
+
+
+def _margin(findings: Findings, gap: Gap) -> float | None:
+    """How far the gap's interval could move and keep its verdict, at the least.
+
+    A ratio r allows a difference of (r - 1) times the least of the two risks and their complements.
+    That risk is moved against the verdict by half the interval's width.
+    """
+    standard, pair = findings.standard, focus.against_reference(findings, gap.error).get(gap.group)
+    if not pair or pair.verdict != findings.verdict or None in (gap.risk, gap.reference_risk):
+        return None
+    violated, allowed = pair.verdict == "violated", standard.tolerance
+    if standard.ratio_tolerance:
+        least = min(min(it, 1 - it) for it in (gap.risk or 0, gap.reference_risk or 0))
+        least += (pair.high - pair.low) / (2 if violated else -2)
+        allowed = min(allowed, (standard.ratio_tolerance - 1) * least)
+    return pair.low - allowed if violated else allowed - max(pair.high, -pair.low)
 
 
 def cautions(findings: Findings) -> list[str]:
@@ -154,8 +216,7 @@ def basis(findings: Findings) -> Iterator[str]:
         yield words.adverse(findings.subject)
     yield words.rows_used(findings) or f"{words.BASES[findings.basis]}."
     if findings.basis != "observed":
-        scope = f", for {words.pairs_covered(findings)}" * (len(findings.subject.groups) > 2)
-        yield f"Tolerance: {words.tolerance(findings.standard)}{scope}."
+        yield f"Tolerance: {words.tolerance_in_full(findings)}."
 
 
 def _they(columns: Sequence[str], verb: str) -> str:
