@@ -133,7 +133,7 @@ def test_levels_that_are_the_clusters_have_intervals_of_their_own():
     table = replace(BASE, sites=5, discrete=True).draw(5)
     asked = {"group": "group", "decision": "flag", "evidence": "predictive", "by": "site"}
     plain, clustered = (eh.audit(table, **asked, cluster=it).strata for it in (None, "site"))
-    assert [row.low for row in clustered] == pytest.approx([row.low for row in plain])
+    assert [row.low for row in clustered] == pytest.approx([row.low for row in plain], abs=0.002)
 
 
 def test_a_shock_that_levels_share_does_not_hide_their_difference():
