@@ -12,9 +12,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evenhand.arrays import Floats, divide
+from evenhand.arrays import Floats, divide, indicator
 from evenhand.estimate.aipw import aipw_score
 from evenhand.estimate.estimand import Estimand, Population
+from evenhand.estimate.sieve import ridge, sieve
 from evenhand.estimate.study import Study
 from evenhand.estimate.weights import fit_weights, weight_cap
 from evenhand.graph.channels import Chain, Channels
@@ -134,6 +135,27 @@ class EdgeFormula:
 
 def active_channels(channels: Channels) -> list[str]:
     return [name for name, reaches in channels.reaching.items() if reaches]
+
+
+def rough_sizes(
+    study: Study, heads: Sequence[str], others: Sequence[str], reference: int
+) -> Floats:
+    """Each channel's widest share of a gap, were every mechanism additive. Shape (heads,).
+
+    It is the product of two path coefficients (Wright 1934): of the group on the head, given the
+    `others`, and of the head on the decision, given all else. It only decides which are pooled.
+    """
+    cases = study.dataset.cases
+    columns = [cases.columns[key] for key in study.keys([*heads, *others])]
+    basis, owner = sieve(columns, cases.people.sum())
+    arms = indicator(cases[GROUP] == np.delete(np.arange(study.groups), reference)[:, None])
+    own = owner < len(heads)
+    effects = ridge(np.vstack([basis, arms]), cases[DECISION][None], cases.weight)[1][
+        0, : own.sum()
+    ]
+    terms = (owner[own] == np.c_[: len(heads)]) * effects @ basis[own]
+    shares = ridge(np.vstack([arms, basis[~own]]), terms, cases.weight)[1][:, : len(arms)]
+    return np.asarray(np.abs(shares).max(axis=1))
 
 
 def estimate_channels(
