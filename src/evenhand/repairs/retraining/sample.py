@@ -1,0 +1,185 @@
+"""The rows of a search, split once into those that fit the models and those that judge them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from evenhand.arrays import Bools, Floats, Ints, divide, indicator, totals
+from evenhand.audits.answer import answer
+from evenhand.audits.problem import Problem, open_rows
+from evenhand.audits.system import NODE, deciding, named_outcome, refuse_outcome
+from evenhand.audits.table import subject_of
+from evenhand.errors import OptionError, RepairError
+from evenhand.estimate.batch import Batch
+from evenhand.estimate.estimand import Estimand
+from evenhand.estimate.solution import find_obstacle
+from evenhand.estimate.study import Study
+from evenhand.estimate.weights import fit_weights
+from evenhand.graph.adjustment import Adjustment
+from evenhand.graph.plan import Plan
+from evenhand.inference.contrasts import Risks
+from evenhand.schema.audit import Subject
+from evenhand.spec.audit import AuditSpec
+from evenhand.table import DECISION, GROUP, OUTCOME, Cases, Table
+from evenhand.table.features import Features, free_name, read_features, with_values
+from evenhand.table.merging import merge
+from evenhand.table.system import feature_names
+
+HELD_OUT = 0.4
+"""The held-out rows alone set the last gap's error, which matters more than a little accuracy."""
+FEWEST_PEOPLE = 100
+"""In a group. With fewer, its held-out risk has a standard error of 7 points or more, and to close
+its gap would be to fit chance."""
+_STREAM = 0xA17E  # Keeps the split apart from others with the same seed.
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Arrays have an entry for each row that is used."""
+
+    problem: Problem
+    plan: Plan
+    study: Study
+    subject: Subject
+    small_groups: tuple[str, ...]
+    features: Features
+    cases: Cases
+    share: Floats
+    """Of each row's people, those who are held out."""
+    error: int
+    """The outcome whose risk is aimed at."""
+    contrasts: Floats
+    """Each other group's weight less the reference's, shape (groups - 1, rows), of mean 0."""
+
+    @staticmethod
+    def of(spec: AuditSpec) -> "Sample":
+        table = open_rows(spec)
+        names = feature_names(spec.system, spec.features, table)
+        refuse_outcome(names, named_outcome(table, spec))
+        table, features = read_features(table, names)
+        problem = _undecided(table, spec, features)
+        plan = problem.plan()
+        if plan is None or problem.layout.outcome is None:
+            raise OptionError(
+                "A search needs the `outcome` column that the model learns, and a view of what "
+                "causes what: `evidence` or a `graph`."
+            )
+        plan = plan.sceptical or plan
+        study = problem.study_for(plan).of_sample
+        if small := _small_groups(problem, study):
+            large = tuple(it for it in study.dataset.groups if it not in small)
+            problem = replace(problem, layout=replace(problem.layout, groups=large))
+            study = problem.study_for(plan).of_sample
+        if find_obstacle(study, plan) or not isinstance(plan.route, Adjustment):
+            raise RepairError(
+                "A search needs a risk that is found by adjustment, and this one is not. Audit "
+                "the model as a `system` to see why."
+            )
+        places, cases = study.dataset.rows()
+        error = 1 if spec.error == "false_negative" and plan.facts.diagnostic_path else 0
+        weights = fit_weights(study.nuisances, Estimand(study.interventions(plan.route), error))
+        weight = weights(Batch(study.nuisances.fitter.prepare(cases)))[-1].weight
+        weight = divide(weight, np.average(weight, axis=1, weights=cases.weight)[:, None], 0.0)
+        comparisons = problem.target(study).comparisons
+        return Sample(
+            problem,
+            plan,
+            study,
+            replace(
+                subject_of(problem, study, comparisons, plan),
+                forecast=not plan.facts.diagnostic_path,
+                features=names,
+                labels=dict(spec.labels or {}),
+                where=spec.where,
+            ),
+            small,
+            features.take(places),
+            cases,
+            _split(cases, study.dataset.groups, np.random.default_rng([spec.seed, _STREAM])),
+            error,
+            weight[comparisons.others] - weight[comparisons.reference],
+        )
+
+    @property
+    def outcome(self) -> Floats:
+        """0 or 1, and 0 where it is blank."""
+        return np.nan_to_num(self.cases[OUTCOME])
+
+    @property
+    def recorded(self) -> Bools:
+        return ~np.isnan(self.cases[OUTCOME])
+
+    @property
+    def fitting(self) -> Floats:
+        """The weights of the rows that fit, on the scale of people."""
+        cases = self.cases
+        scale = cases.people.sum() / cases.weight.sum()
+        return np.asarray(cases.weight * scale * (1 - self.share) * self.recorded)
+
+    @property
+    def held_out(self) -> Floats:
+        return self.cases.weight * self.share
+
+    def at_risk(self, outcome: Floats) -> Floats:
+        """The probability of being among those whose decision counts, from that of the outcome."""
+        if self.subject.forecast:
+            return np.ones(len(outcome))
+        return outcome if self.error else 1 - outcome
+
+    def risks(self, decided: Bools) -> Sequence[Risks]:
+        """An audit of decisions on the held-out rows, and then its other readings of blanks."""
+        cases = self.cases.thinned(self.share).take(self.share > 0)
+        decision = replace(cases.columns[DECISION], values=indicator(decided))
+        cases = merge([replace(cases, columns={**cases.columns, DECISION: decision})])
+        study = self.study.on(replace(self.study.dataset, cases=cases))
+        found = answer(study, self.plan, self.problem.target(study), self.problem.spec.standard())
+        return [found.solution.risks, *found.readings]
+
+
+def _undecided(table: Table, spec: AuditSpec, features: Features) -> Problem:
+    """The audit's weights do not depend on the decisions, so any will do until there is a model."""
+    node, spec = free_name(table, NODE), deciding(spec, table, features.names, 0.5)
+    table = with_values(table, node, np.arange(len(features)) % 2)
+    return Problem.of(replace(spec, source=table, decision=node, where=(), system=None))
+
+
+def _small_groups(problem: Problem, study: Study) -> tuple[str, ...]:
+    groups, people = study.dataset.groups, study.dataset.group_people
+    reference = groups[problem.target(study).comparisons.reference]
+    fewest = max(FEWEST_PEOPLE, problem.spec.min_group_size / HELD_OUT)
+    small = tuple(name for name, size in zip(groups, people, strict=False) if size < fewest)
+    if len(groups) - len(small) < 2 or reference in small:
+        raise RepairError(
+            f"A search needs {fewest:,.0f} people in the reference group and in one other. With "
+            "fewer, it would only fit chance."
+        )
+    return small
+
+
+def _split(cases: Cases, groups: Sequence[str], random: np.random.Generator) -> Floats:
+    share = _held_out_shares(cases, random)
+    for place, group in enumerate(groups):
+        if not 0 < share[cases[GROUP] == place].mean() < 1:
+            raise RepairError(f"The rows of {group!r} lie in too few clusters to hold some out.")
+    if len(np.unique(cases[OUTCOME][(share > 0) & cases.complete([OUTCOME])])) < 2:
+        raise RepairError("One of the outcomes is too rare for any of its rows to be held out.")
+    return share
+
+
+def _held_out_shares(cases: Cases, random: np.random.Generator) -> Floats:
+    """Clusters stay whole, and a row of many people is divided. Else it is stratified."""
+    if cases.cluster is not None:
+        cluster = np.unique(cases.cluster, return_inverse=True)[1]
+        order = np.argsort(totals(cluster, cases.people) * random.uniform(1, 2, cluster.max() + 1))
+        return _every_so_often(order, random)[cluster]
+    if (cases.whole_people > 1).any():
+        return np.asarray(random.binomial(cases.whole_people, HELD_OUT) / cases.whole_people)
+    keys = random.random(len(cases)), np.nan_to_num(cases[OUTCOME], nan=2), cases[GROUP]
+    return _every_so_often(np.lexsort(keys), random)
+
+
+def _every_so_often(order: Ints, random: np.random.Generator) -> Floats:
+    chosen = np.empty(len(order))
+    chosen[order] = np.diff(np.floor(np.arange(len(order) + 1) * HELD_OUT + random.random()))
+    return chosen
