@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 from evenhand.errors import EvenhandError as EvenhandError
 
 if TYPE_CHECKING:
+    from evenhand.api.alternatives import Alternatives as Alternatives
+    from evenhand.api.alternatives import alternatives as alternatives
     from evenhand.api.auditing import audit as audit
     from evenhand.api.check import check as check
     from evenhand.api.complaint import complaint as complaint
@@ -26,10 +28,12 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _HOMES = {
+    "Alternatives": "api.alternatives",
     "Audit": "api.result",
     "Graph": "graph.graph",
     "Model": "model.model",
     "Policy": "api.policy",
+    "alternatives": "api.alternatives",
     "audit": "api.auditing",
     "check": "api.check",
     "complaint": "api.complaint",

@@ -12,6 +12,10 @@ class OptionError(EvenhandError):
     """An option is missing, malformed or at odds with another."""
 
 
+class SystemCallError(OptionError):
+    """The user's own model or function failed, or gave something other than scores."""
+
+
 class FileError(EvenhandError):
     """A file cannot be read or written."""
 

@@ -300,7 +300,7 @@ def test_very_many_channels_are_pooled():
         explain=True,
     )
     channels = found.gaps[0].channels
-    assert [name.count("x") for name in channels] == [1, 1, 1, 1, 8]
+    assert sorted(name.count("x") for name in channels) == [1, 1, 1, 1, 8]
     assert sum(channels.values()) == pytest.approx(found.gaps[0].estimate)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from evenhand.audits.analysis import Analysis
 from evenhand.audits.answer import Answer
+from evenhand.audits.inputs import with_inputs
 from evenhand.audits.problem import Problem, with_evident_selection
 from evenhand.errors import EvenhandError
 from evenhand.estimate.channels import (
@@ -15,6 +16,7 @@ from evenhand.estimate.channels import (
     MOST_EXACT_CHANNELS,
     active_channels,
     estimate_channels,
+    rough_sizes,
 )
 from evenhand.estimate.parts import GroupEffects, adjustment_for_parts, read_parts
 from evenhand.estimate.solution import Target
@@ -70,6 +72,7 @@ def explained(analysis: Analysis, problem: Problem, found: Answer, target: Targe
         return analysis
     channels, cautions = _channels(problem, found.plan, target, gaps)
     analysis = analysis.decomposed("channels", channels).with_notes(cautions)
+    analysis = with_inputs(analysis, problem, found.plan, target, gaps, channels)
     return replace(analysis, graph_tests=_graph_tests(problem))
 
 
@@ -92,7 +95,8 @@ def _channels(
     cautions: list[Finding] = []
     if len(active := active_channels(channels)) > MAX_CHANNELS:
         indirect = [name for name in active if name != plan.question.decision]
-        pooled = indirect[MOST_EXACT_CHANNELS - 2 :]
+        kept = _largest_first(problem, plan, target, indirect)[: MOST_EXACT_CHANNELS - 2]
+        pooled = [name for name in indirect if name not in kept]
         channels = find_channels(plan, together=pooled)
         cautions.append(f.ChannelsPooled(len(active), len(pooled)))
     count, others = len(active_channels(channels)), target.comparisons.others
@@ -109,6 +113,15 @@ def _channels(
             cautions.append(f.ChannelOrdersSampled())
     reference, level = target.comparisons.reference, problem.spec.level
     return estimate_channels(study, channels, gaps, populations, reference, level), cautions
+
+
+def _largest_first(problem: Problem, plan: Plan, target: Target, heads: list[str]) -> list[str]:
+    """Channels, each named after a node that has a column, by their rough size."""
+    confounders = problem.roles_of_covariates(plan)[0]
+    study = problem.study([*confounders, *heads]).of_sample
+    others = [*confounders, *(it for it in plan.facts.acting if it != plan.question.group)]
+    sizes = rough_sizes(study, heads, others, target.comparisons.reference)
+    return [heads[place] for place in np.argsort(-sizes, kind="stable")]
 
 
 def _graph_tests(problem: Problem) -> "GraphTests | None":

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from evenhand.audits.group_probabilities import load_with_stand_ins, with_group_node
+from evenhand.audits.system import Rule, with_system
 from evenhand.condition import parse_condition
 from evenhand.errors import OptionError, listed, unknown
 from evenhand.estimate.estimand import ColumnResponse
@@ -17,6 +18,7 @@ from evenhand.inference.contrasts import Comparisons
 from evenhand.spec.audit import AuditSpec
 from evenhand.table import Dataset, Layout, Table, derived, load, open_table, resolved, restricted
 from evenhand.table.constant import constant_columns
+from evenhand.table.features import numbered
 
 
 @dataclass(frozen=True)
@@ -29,10 +31,14 @@ class Problem:
     """The columns behind the group, which is a column of its own where it is a condition."""
     responses: tuple[ColumnResponse, ...] = ()
     """Further decisions to audit, whose columns every study reads."""
+    rule: Rule | None = None
+    """The `system`, if there is one. Its score is then a column of the table."""
 
     @staticmethod
     def of(spec: AuditSpec) -> "Problem":
-        table, amounts = open_rows(spec), (spec.counts, spec.weights)
+        table, amounts, rule = open_rows(spec), (spec.counts, spec.weights), None
+        if spec.system is not None:
+            table, spec, rule = with_system(table, spec)
         covariates = (*spec.confounders, *spec.predictors)
         require_columns(table, *covariates, *spec.verified_by, *spec.blank_as_level, spec.cluster)
         tests = [parse_condition(name, table.columns) for name in spec.group]
@@ -61,7 +67,7 @@ class Problem:
         recorded = outcome if outcome and outcome.name in table.columns else None
         recorded = recorded and resolved(table, recorded, *amounts)
         layout = Layout(spec.group, decision, recorded, (), *amounts, spec.cluster, spec.groups)
-        return Problem(table, spec, layout, question, nodes)
+        return Problem(table, spec, layout, question, nodes, rule)
 
     def plan(self) -> Plan | None:
         """None where the user has made no causal assumption."""
@@ -139,6 +145,7 @@ class Problem:
 def open_rows(spec: AuditSpec) -> Table:
     """The table, with only the rows that meet `where`."""
     table = open_table(spec.source, spec.reading)
+    table = table if spec.system is None else numbered(table)
     require_columns(table, spec.counts, spec.weights)
     conditions = [parse_condition(test, table.columns) for test in spec.where]
     return restricted(table, conditions, spec.counts, spec.weights)

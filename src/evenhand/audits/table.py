@@ -47,7 +47,7 @@ def _descriptive(problem: Problem) -> tuple[Analysis, Disclosure]:
     seen = _seen(study, comparisons, confusion, problem.spec.level)
     analysis = assemble(
         problem.spec,
-        _subject(problem, study, comparisons),
+        subject_of(problem, study, comparisons),
         seen,
         classification_parity(seen, problem.spec.standard()),
         basis="observed",
@@ -78,7 +78,7 @@ def _causal(problem: Problem, plan: Plan) -> tuple[Analysis, Disclosure]:
     effect = read_estimate(total_effect(), study.groups) if total_effect else None
     analysis = assemble(
         spec,
-        _subject(problem, study, target.comparisons, plan),
+        subject_of(problem, study, target.comparisons, plan),
         seen,
         classification_parity(seen, standard) | rule_on_paths(problem, found, effect),
         risks=solution.risks,
@@ -139,7 +139,7 @@ def _described(
     return measurement.with_measurement(analysis, problem, study)
 
 
-def _subject(
+def subject_of(
     problem: Problem, study: Study, comparisons: Comparisons, plan: Plan | None = None
 ) -> Subject:
     dataset = study.dataset
@@ -153,6 +153,7 @@ def _subject(
         dataset.groups[comparisons.reference],
         confounders=confounders,
         predictors=predictors,
+        features=problem.rule.features.names if problem.rule else (),
         where=problem.spec.where,
         randomized=problem.spec.randomized,
     )

@@ -7,6 +7,8 @@ given those before it, independent of the other copies and of the natural group 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
+import networkx as nx
+
 from evenhand.graph.adjustment import Adjustment, Stage
 from evenhand.graph.facts import channels_of
 from evenhand.graph.graph import Graph, Question
@@ -65,7 +67,9 @@ def _chain(graph: Graph, route: Adjustment, channels: dict[str, str], nodes: set
     affected = [offspring(graph.dag, [cause]) for cause in causes]
     layers: list[list[str]] = [[] for _ in range(len(causes) + 1)]
     late = {node for stage in route.stages[1:] for node in stage.covariates}
-    for node in graph.order:
+    # Nodes that share a channel stay side by side where they can, and so make one link.
+    pooled = {node for node, channel in channels.items() if channel != node}
+    for node in nx.lexicographical_topological_sort(graph.dag, lambda it: (it in pooled, it)):
         if node in nodes.union(route.variables) - {*causes, route.target}:
             after = [place + 1 for place, reached in enumerate(affected) if node in reached]
             layers[max(after, default=int(node in late))].append(node)

@@ -318,6 +318,10 @@ class ChannelsPooled(Finding):
     pooled: int
 
 
+class InputsUnknown(Finding):
+    failure: str
+
+
 class ChannelsNotIdentified(Finding): ...
 
 

@@ -1,6 +1,6 @@
 """The sentences that explain a gap: its parts, its routes and the evidence."""
 
-from evenhand.report import words
+from evenhand.report import inputs, words
 from evenhand.report.focus import leading_gap
 from evenhand.report.numbers import Numbers, decimal, is_nothing
 from evenhand.report.tables import PARTS, Split, pieces_of
@@ -26,6 +26,8 @@ def in_short(findings: Findings, split: Split) -> str | None:
         return None
     if names != {nodes.decision}:
         return f"All of the gap runs through {words.channel(findings, names.pop())}."
+    if features := findings.subject.features:
+        return f"All of the gap runs through what the system reads: {series(features)}."
     if findings.identification.method == "model":
         return f"All of the gap comes directly from {attribute}."
     return (
@@ -35,7 +37,9 @@ def in_short(findings: Findings, split: Split) -> str | None:
 
 
 def carriers(findings: Findings) -> str:
-    """The routes that carry most of the leading gap."""
+    """The inputs, or else the routes, that carry most of the leading gap."""
+    if by_input := inputs.carriers(findings):
+        return by_input
     if short := in_short(findings, "channels"):
         return short
     subject = findings.subject

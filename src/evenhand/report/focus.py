@@ -34,7 +34,8 @@ def roles(findings: Findings) -> Roles:
     """The covariates whose share is left out of the gap, and those whose share is in it."""
     graph, subject = findings.graph, findings.subject
     if subject.forecast is not None or graph is None:
-        return Roles(subject.confounders, subject.predictors)
+        read = (name for name in subject.features if name not in subject.confounders)
+        return Roles(subject.confounders, tuple(dict.fromkeys([*subject.predictors, *read])))
     # An audit that was saved without its roles still has its graph.
     columns = findings.identification.columns
     influenced = nx.descendants(graph.dag, subject.nodes.group)

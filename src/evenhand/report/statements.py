@@ -312,7 +312,12 @@ def on_caution(caution: Finding) -> str:
             rest = f" and {len(arrows) - _MOST_ARROWS:,} more" * (len(arrows) > _MOST_ARROWS)
             return f"These arrows change nothing, so no path uses them: {', '.join(named)}{rest}."
         case f.ChannelsPooled(channels=channels, pooled=pooled):
-            return f"Of {channels} channels, the last {pooled} in causal order count as one."
+            return f"Of {channels} channels, the {pooled} that look smallest count as one."
+        case f.InputsUnknown(failure=failure):
+            return (
+                "The inputs' shares are unknown, since the system must then score people who have "
+                f"some inputs of one person and some of another. {failure}"
+            )
         case f.ChannelsNotIdentified():
             return (
                 "The channels are not identified: a hidden cause or selection ties them together."

@@ -78,6 +78,8 @@ class Subject:
     """The covariates that are excused: a difference that they account for is not in the gap."""
     predictors: tuple[str, ...] = ()
     """The covariates that the group may influence: what they carry is counted in the gap."""
+    features: tuple[str, ...] = ()
+    """The columns that a `system` reads. All but the confounders count in the gap."""
     randomized: bool = False
     labels: dict[str, str] = field(default_factory=dict)
     """The user's own words for the report, under the keys of `LABELS`."""

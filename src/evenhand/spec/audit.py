@@ -26,10 +26,6 @@ Scope = Literal["any", "table", "causal table", "graph", "graph or model", "mode
 
 ByGroup = Interval | Mapping[str, Interval]
 
-_UNBUILT = (
-    # A system in hand.
-    *("system", "threshold", "features"),
-)
 ON_THE_OUTCOME = ("outcome_sensitivity", "outcome_specificity", "unverified_odds")
 PYTHON_ONLY = ("learner", "system")
 _EXCLUSIVE = (
@@ -262,8 +258,6 @@ class AuditSpec:
             if name in changed and needed not in changed:
                 raise OptionError(f"`{name}` has no effect without `{needed}`.")
         for name in changed:
-            if name in _UNBUILT:
-                raise OptionError(f"`{name}` is not available yet.")
             if lack := self._lack(OPTIONS[name].metadata["scope"]):
                 raise OptionError(f"`{name}` {lack}.")
 

@@ -25,7 +25,9 @@ def _texts(name: str, value: object) -> Iterator[str]:
     if isinstance(value, Mapping):
         value = tuple(f"{key}={_item(its)}" for key, its in value.items())
     if not isinstance(value, tuple):
-        yield str(value) if isinstance(value, str | int | float) else f"<{value!r}>"
+        # A function's `repr` holds its address, which differs from run to run.
+        described = getattr(value, "__name__", None) or " ".join(repr(value).split())
+        yield str(value) if isinstance(value, str | int | float) else f"<{described}>"
     elif name in REPEATED:
         yield from ("; ".join(str(item).splitlines()) for item in value)
     else:

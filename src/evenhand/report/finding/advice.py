@@ -56,7 +56,9 @@ def _look_into(lead: Contrast) -> str:
         return f"Find out how {words.attribute(findings.subject)} enters {system}."
     shares = {name: sign * (size or 0) for name, size in (gap.inputs or gap.channels or {}).items()}
     largest = max(shares, key=shares.__getitem__, default=None)
-    if largest is None or largest == findings.subject.nodes.decision or shares[largest] <= 0:
+    nodes = findings.subject.nodes
+    direct = (nodes.decision,) if findings.subject.features else (nodes.decision, nodes.group)
+    if largest is None or largest in direct or shares[largest] <= 0:
         attribute = words.attribute(findings.subject)
         return f"Find out what {system} relies on that differs by {attribute}."
     return f"Ask whether the part played by {words.channel(findings, largest)} can be justified."
