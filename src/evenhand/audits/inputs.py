@@ -138,9 +138,14 @@ def with_inputs(
     gaps: Sequence[Component],
     channels: Decomposition,
 ) -> Analysis:
-    """`gaps` are those in P(adverse) under each outcome. Only an adjusted risk is split."""
+    """`gaps` are those in P(adverse) under each outcome.
+
+    Only an adjusted risk is split, and only where the group and the outcome are as recorded.
+    """
     route = plan.route
     if plan.sceptical or not isinstance(route, Adjustment) or analysis.obstacle:
+        return analysis
+    if problem.spec.has_stand_ins:
         return analysis
     if problem.rule:
         zero = Component(0 * gaps[0].value, 0 * gaps[0].value)

@@ -67,7 +67,7 @@ class Problem:
         recorded = outcome if outcome and outcome.name in table.columns else None
         recorded = recorded and resolved(table, recorded, *amounts)
         layout = Layout(spec.group, decision, recorded, (), *amounts, spec.cluster, spec.groups)
-        return Problem(table, spec, layout, question, nodes, rule)
+        return Problem(table, spec, layout, question, nodes, rule=rule)
 
     def plan(self) -> Plan | None:
         """None where the user has made no causal assumption."""
