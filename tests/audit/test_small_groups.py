@@ -182,3 +182,26 @@ def test_the_complete_rows_do_not_give_a_small_groups_verdict():
     asked = COLUMNS | {"evidence": "diagnostic", "confounders": "z"}
     assert eh.audit(frame, **asked, min_group_size=0).complete_rows.verdict == "violated"
     assert eh.audit(frame, **asked).complete_rows.verdict == "inconclusive"
+
+
+def with_blanks(complete, blank):
+    parts = table(complete).with_columns(z=pl.lit(1)), table(blank).with_columns(z=None)
+    frame = pl.concat(parts, how="vertical_relaxed")
+    return eh.audit(frame, **COLUMNS, evidence="predictive", confounders="z")
+
+
+UNFAIR_BLANKS = {"a": (8000, 2000, 2000, 8000), "b": (1000, 9000, 1000, 9000)}
+
+
+def test_a_large_groups_few_complete_rows_are_not_published():
+    found = with_blanks(FAIR | {"c": (0, 3, 0, 0)}, UNFAIR_BLANKS | {"c": (100,) * 4})
+    shown = {it.group for it in found.complete_rows.gaps if (it.risk, it.low) != (None, None)}
+    assert shown == {it.group for it in found.turns_on} == {"b"}
+
+
+def test_a_small_group_neither_leads_nor_causes_a_turn_on_blanks():
+    found = with_blanks(FAIR | {"few": (0, 3, 0, 0)}, UNFAIR_BLANKS | {"few": (1, 1, 0, 0)})
+    assert [it.group for it in found.turns_on] == ["b", "b"]
+    assert found.turns_on[0].estimate == pytest.approx(0.205, abs=0.001)
+    rare = dict.fromkeys("ab", (9900, 50, 0, 50))
+    assert with_blanks(rare | {"few": (1, 0, 0, 0)}, rare | {"few": (0, 8, 0, 0)}).turns_on == ()

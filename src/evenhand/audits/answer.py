@@ -1,8 +1,7 @@
 """One graph's answer on one table: the risks, and a verdict that nothing passes by assumption."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import product
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from evenhand.inference import findings as f
 from evenhand.inference.contrasts import Risks
 from evenhand.inference.tabulate import gap_rows
 from evenhand.inference.verdict import Judgement, PairVerdict, judge
-from evenhand.schema.audit import Gap, Rival, Standard, Turn
+from evenhand.schema.audit import Gap, Standard
 from evenhand.table import DECISION
 
 
@@ -27,11 +26,9 @@ class Answer:
     judgement: Judgement
     refuted: bool = False
     """Whether the data show a gap that the graph rules out."""
-    complete_rows: Rival | None = None
+    blanks: "Blanks | None" = None
     readings: tuple[Risks, ...] = ()
     """The risks under other treatments of blank covariates, which the intervals must cover too."""
-    turns: tuple[Turn, ...] = ()
-    """The gaps under those treatments, where they cost the verdict."""
 
     def gaps(self, seen: Risks | None = None) -> tuple[Gap, ...]:
         return gap_rows(
@@ -43,8 +40,17 @@ class Answer:
             readings=self.readings,
         )
 
-    def as_rival(self, name: str) -> Rival:
-        return Rival(name, self.judgement.verdict, replace(self, readings=()).gaps())
+
+@dataclass(frozen=True)
+class Blanks:
+    """The readings of covariates whose blanks the system is not known to have seen."""
+
+    columns: Sequence[str]
+    as_level: Answer
+    lost: Sequence[Answer]
+    """On the complete rows, and on those weighted to stand for all."""
+    complete: Study
+    reconciled: Judgement
 
 
 def answer(
@@ -67,13 +73,11 @@ def answer(
         return replace(found, judgement=found.judgement.doubting(f.Doubt("no complete row")))
     lost = [_answer(it, plan, target, standard) for it in (complete, weighted)]
     judgement = _reconciled(found.judgement, lost)
-    conflict = judgement.verdict != found.judgement.verdict
     return replace(
         found,
         judgement=judgement,
-        complete_rows=lost[0].as_rival("rows without a blank covariate"),
+        blanks=Blanks(blank, found, lost, complete, judgement),
         readings=tuple(it.solution.risks for it in lost),
-        turns=tuple(_turns(found, lost, blank)) if conflict else (),
     )
 
 
@@ -127,22 +131,3 @@ def _reconciled(as_level: Judgement, lost: Sequence[Answer]) -> Judgement:
 
     pairs = tuple(replace(pair, shown=is_shown(pair)) for pair in judgement.pairs)
     return replace(judgement, pairs=pairs)
-
-
-def _turns(as_level: Answer, lost: Sequence[Answer], columns: Sequence[str]) -> Iterator[Turn]:
-    """The gap as a level, and the one furthest from it if the values were lost."""
-    errors = as_level.judgement.standard.errors
-    lines = zip(*(replace(it, readings=()).gaps() for it in (as_level, *lost)), strict=True)
-
-    def distance(one: Gap, other: Gap) -> float:
-        return abs((one.estimate or 0) - (other.estimate or 0))
-
-    own, *others = max(
-        (gaps for gaps in lines if gaps[0].error in errors),
-        key=lambda gaps: max(distance(gaps[0], other) for other in gaps),
-    )
-    place = max((0, 1), key=lambda place: distance(own, others[place]))
-    readings = [("level", as_level, own), ("lost", lost[place], others[place])]
-    for (reading, found, gap), column in product(readings, columns):
-        verdict = found.judgement.verdict
-        yield Turn("blanks", column, verdict, gap.estimate, gap.group, gap.error, reading)

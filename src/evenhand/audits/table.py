@@ -6,6 +6,7 @@ from functools import partial
 from evenhand.audits import caveats, explanation, measurement
 from evenhand.audits.analysis import Analysis, assemble
 from evenhand.audits.answer import answer
+from evenhand.audits.blanks import other_readings
 from evenhand.audits.disclosure import Disclosure
 from evenhand.audits.hidden_causes import hidden_causes
 from evenhand.audits.overlap import among_comparable, lacking
@@ -74,6 +75,7 @@ def _causal(problem: Problem, plan: Plan) -> tuple[Analysis, Disclosure]:
     disclosure = disclosure_of(problem, study, heads(), plan)
     reader = Reader(problem, study, target, disclosure, found)
     found, rivals, turns = compare_rivals(reader)
+    complete_rows, on_blanks = other_readings(found, disclosure)
     solution, seen = found.solution, _seen(study, target.comparisons, confusion(), spec.level)
     effect = read_estimate(total_effect(), study.groups) if total_effect else None
     analysis = assemble(
@@ -90,11 +92,11 @@ def _causal(problem: Problem, plan: Plan) -> tuple[Analysis, Disclosure]:
         identification=solution.identification,
         graph=plan.graph,
         blank_shares={name: it for name, it in study.dataset.tally.blank_shares.items() if it},
-        complete_rows=found.complete_rows,
+        complete_rows=complete_rows,
         rivals=rivals,
         comparable=comparable(),
         lacking=lacking(study, found),
-        turns_on=(*turns, *found.turns),
+        turns_on=(*turns, *on_blanks),
         evidence=() if spec.roles else evidence_rows(plan.graph, plan.question),
         sensitivity=hidden_causes(reader, found),
     )

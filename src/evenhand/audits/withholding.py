@@ -55,8 +55,6 @@ def withhold(analysis: Analysis, disclosure: Disclosure) -> Analysis:
         _Rows(disclosure, record).withheld(record),
         principles={name: ruling.verdict for name, ruling in rulings.items()},
     )
-    if rival := record.complete_rows:
-        record = replace(record, complete_rows=_as_shown(rival))
     if judgement:
         record = replace(record, verdict=judgement.verdict, verdicts=judgement.verdicts)
     return replace(
@@ -133,13 +131,6 @@ class _Rows:
         ):
             return replace(turn, estimate=None)
         return turn
-
-
-def _as_shown(rival: Rival) -> Rival:
-    """For one that was judged with every pair: its verdict stands if the rows that are left do."""
-    is_whole = all(gap.low is not None for gap in rival.gaps)
-    stands = rival.verdict == "violated" and any(gap.verdict == "violated" for gap in rival.gaps)
-    return rival if is_whole or stands else replace(rival, verdict="inconclusive")
 
 
 def _is_zero_by_graph(gap: Gap) -> bool:
