@@ -13,7 +13,7 @@ from evenhand.report import focus, remarks
 from evenhand.report.finding import Finding
 from evenhand.report.page import audit_page
 from evenhand.report.statements import on_obstacle, on_verdict
-from evenhand.schema.audit import Sensitivity, Turn
+from evenhand.schema.audit import Rival, Sensitivity, Turn
 from tests.report.made_up import made_up, many
 from tests.report.test_finding import audited, line, part, says
 
@@ -73,6 +73,16 @@ def test_a_gap_among_comparable_people_has_its_own_reason_and_is_named_in_the_ad
     )
     violated = replace(alike, verdict="violated")
     assert remarks.on_verdict(findings, violated, comparable=True) == ["fails on the ratio"]
+
+
+@pytest.mark.parametrize(
+    ("error", "reason"), [(0.017, "fails on the ratio"), (0.005, "interval widened for blanks")]
+)
+def test_a_violation_keeps_its_reason_where_a_covariate_has_blanks(error, reason):
+    findings = audited(0.1, 0.3)
+    findings = replace(findings, complete_rows=Rival("complete", "violated", findings.gaps))
+    gap = replace(findings.gaps[0], estimate=0.065, low=0.031, high=0.099, standard_error=error)
+    assert remarks.on_verdict(findings, gap, comparable=True) == [reason]
 
 
 def test_groups_that_the_first_page_leaves_out_are_named_and_not_ranked():

@@ -1,10 +1,13 @@
 """What stands beside a gap's verdict, where the interval that is printed does not explain it."""
 
+from statistics import NormalDist
+
 from evenhand.report import focus
 from evenhand.schema.audit import Findings, Gap
 
 LESS_OFTEN = "less often"
 SHOWN = "more than chance"
+_ON_RATIO = "fails on the ratio"
 
 
 def on_verdict(findings: Findings, gap: Gap, *, comparable: bool = False) -> list[str]:
@@ -18,9 +21,9 @@ def on_verdict(findings: Findings, gap: Gap, *, comparable: bool = False) -> lis
     is_inside = max(-gap.low, gap.high) <= standard.tolerance
     said = [LESS_OFTEN] * is_surely_lower(gap)
     if verdict == "violated":
-        on_ratio = not is_beyond and standard.ratio_tolerance and findings.complete_rows is None
-        on_ratio = on_ratio or (not comparable and pair.ground in ("ratio", "complement ratio"))
-        return said + ["fails on the ratio"] * bool(on_ratio)
+        if not comparable and pair.ground in ("ratio", "complement ratio"):
+            return [*said, _ON_RATIO]
+        return said if is_beyond else [*said, _why_violated(findings, gap)]
     if verdict != "inconclusive":
         return []
     if pair.ground == "doubted" and (is_beyond or is_inside):
@@ -31,6 +34,16 @@ def on_verdict(findings: Findings, gap: Gap, *, comparable: bool = False) -> lis
         on_ratio = standard.ratio_tolerance and not focus.rests_on_few(findings, gap)
         return [*said, "could fail on the ratio" if on_ratio else "too few people to pass"]
     return said + [SHOWN] * bool(gap.shown)
+
+
+def _why_violated(findings: Findings, gap: Gap) -> str:
+    """For an interval that reaches the tolerance. With blanks it covers several readings."""
+    standard = findings.standard
+    reach = NormalDist().inv_cdf((1 + standard.level) / 2) * (gap.standard_error or 0)
+    is_widened = findings.complete_rows and abs(gap.estimate or 0) - reach > standard.tolerance
+    return (
+        _ON_RATIO if standard.ratio_tolerance and not is_widened else "interval widened for blanks"
+    )
 
 
 def is_surely_lower(gap: Gap) -> bool:

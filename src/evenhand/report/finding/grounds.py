@@ -159,7 +159,7 @@ def rests_on(findings: Findings) -> Iterator[str]:
     if findings.identification.method == "model":
         yield "The main verdict assumes that the model is right."
     elif not subject.randomized:
-        account = "roles given to the columns are" if findings.from_roles else "causal graph is"
+        account = "columns' roles are" if findings.from_roles else "causal graph is"
         yield f"The main verdict assumes that the {account} right, which records cannot prove."
     # That a pass would withstand a hidden cause is false comfort if a known column would undo it.
     if findings.verdict != "inconclusive" and not focus.is_conditional(findings):
