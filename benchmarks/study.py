@@ -1,5 +1,7 @@
 """A seeded simulation study: do the intervals and verdicts mean what they say?"""
 
+import argparse
+import math
 import multiprocessing
 import os
 import zlib
@@ -16,11 +18,10 @@ DRAWS = {500: 200, 4_000: 200, 20_000: 75, 100_000: 25}
 """For each number of rows, the tables drawn without a true gap, and as many again with one."""
 HARD_DRAWS = {500: 50, 4_000: 50, 20_000: 25, 100_000: 10}
 PEER_ROWS, PEER_DRAWS = 4_000, 30
-LEAST_COVERAGE, TIMES_AS_MANY = 0.93, 4
 
 
 def seeds(*purpose, count):
-    """No two worlds, sizes or rounds share a draw."""
+    """No two worlds or sizes share a draw."""
     return np.random.default_rng(zlib.crc32(repr(purpose).encode())).integers(1, 2**62, count)
 
 
@@ -61,12 +62,12 @@ def _covered(pairs):
     return float(np.mean([found.low <= true <= found.high for found, true in pairs]))
 
 
-def against_peer(name, cases):
+def against_peer(name, cases, draws):
     """Evenhand's root mean squared error over chained DoubleML's."""
     from benchmarks.chained import chained_gap
 
     world, (unfairness, truth), gaps = WORLDS[name], cases["satisfied"], []
-    for seed in seeds(name, "peer", count=PEER_DRAWS):
+    for seed in seeds(name, "peer", count=draws):
         table = world.table(PEER_ROWS, seed, unfairness)
         options = world.options(table)
         gaps.append([eh.audit(table, **options).gaps[0].estimate, chained_gap(table, options)])
@@ -82,6 +83,7 @@ def summary(title, runs, ratio):
     return {
         "World": title,
         **{f"{rows:,} rows": f"{100 * share:.1f}" for rows, share in by_size.items()},
+        "Gaps": f"{100 * runs['gaps covered'].mean():.1f}",
         "Risks": f"{100 * runs['risks covered'].mean():.1f}",
         "Width": f"{runs.select((pl.col('width') / ideal).median()).item():.2f}",
         **{f"Wrongly `{kind}`": f"{100 * share:.1f}" for kind, share in wrongly.items()},
@@ -98,36 +100,23 @@ def by_world(runs, ratios, names):
     yield summary("**All of these**", together, geometric_mean(ratios[name] for name in names))
 
 
-def drawn_again(runs):
-    """Among so many figures some fall short by chance, which fresh draws do not repeat."""
-    (name,), (rows,) = runs["world"].unique(), runs["rows"].unique()
-    return {
-        "Drawn again": f"{name}, {rows:,} rows",
-        "Tables": f"{len(runs):,}",
-        "Gaps covered": f"{100 * runs['gaps covered'].mean():.1f}",
-    }
-
-
 def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.study", description=__doc__)
+    parser.add_argument("--share", type=float, default=1.0, help="multiplies the numbers of tables")
+    share = parser.parse_args().share
     os.environ |= {"OPENBLAS_NUM_THREADS": "1", "POLARS_MAX_THREADS": "1"}
     with multiprocessing.get_context("spawn").Pool() as pool:
         cases = dict(zip(WORLDS, pool.map(truths, WORLDS, chunksize=1), strict=True))
-        ratios = dict(zip(WORLDS, pool.starmap(against_peer, cases.items(), 1), strict=True))
         cells = [
-            (name, cases[name], *size)
+            (name, cases[name], rows, math.ceil(share * draws))
             for name in WORLDS
-            for size in (HARD_DRAWS if name in HARD else DRAWS).items()
+            for rows, draws in (HARD_DRAWS if name in HARD else DRAWS).items()
         ]
-        found = pool.starmap(audits, cells, chunksize=1)
-        runs = pl.concat(found)
-        print_tables(by_world(runs, ratios, [name for name in WORLDS if name not in HARD]))
-        print_tables(by_world(runs, ratios, HARD))
-        short = [
-            (*cell[:-1], TIMES_AS_MANY * cell[-1])
-            for cell, its in zip(cells, found, strict=True)
-            if cell[0] not in HARD and its["gaps covered"].mean() < LEAST_COVERAGE
-        ]
-        print_tables(map(drawn_again, pool.starmap(audits, short, chunksize=1)))
+        runs = pl.concat(pool.starmap(audits, cells, chunksize=1))
+        races = [(*case, math.ceil(share * PEER_DRAWS)) for case in cases.items()]
+        ratios = dict(zip(WORLDS, pool.starmap(against_peer, races, 1), strict=True))
+    print_tables(by_world(runs, ratios, [name for name in WORLDS if name not in HARD]))
+    print_tables(by_world(runs, ratios, HARD))
 
 
 if __name__ == "__main__":
