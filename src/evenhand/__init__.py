@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from evenhand.model.loading import load_model as load_model
     from evenhand.model.model import Model as Model
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "Alternatives": "api.alternatives",
