@@ -1,6 +1,5 @@
 """Which groups are compared, and the risks of each pair side by side."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,11 +7,13 @@ from itertools import combinations
 
 import numpy as np
 
-from evenhand.arrays import Floats, Ints, divide
+from evenhand.arrays import Bools, Floats, Ints, divide
 from evenhand.condition import match_label
-from evenhand.inference.estimate import Estimate, critical_value
+from evenhand.inference.estimate import Estimate, critical_value, two_sided_p_value
+from evenhand.schema.audit import Standard
 
 DIFFERENCE = np.array([1.0, -1.0])
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,10 @@ class Comparisons:
     """Otherwise each group is compared with the reference only."""
     mirrored: bool = False
     """Whether one error's risk is the complement of the other's, so that both are one test."""
+
+    def distinct_errors(self, standard: Standard) -> int:
+        """The number of tests that each pair takes."""
+        return 1 if self.mirrored else len(standard.errors)
 
     @cached_property
     def others(self) -> list[int]:
@@ -95,6 +100,11 @@ def difference_limits(by_pair: Estimate, level: float) -> tuple[Floats, Floats]:
     return least[..., 0, 1], -least[..., 1, 0]
 
 
+def excludes_zero(low: Floats, high: Floats) -> Bools:
+    """Whether each interval lies to one side of 0, by more than floating-point error."""
+    return (low > _ROUNDING) | (high < -_ROUNDING)
+
+
 def p_values(by_pair: Estimate, level: float) -> Floats:
     """Two-sided, against a difference of 0, and 1 where the identified set holds 0.
 
@@ -108,8 +118,4 @@ def p_values(by_pair: Estimate, level: float) -> Floats:
     margin = np.where(least > 0, least - low, high - most)
     freedom = by_pair.degrees_of_freedom.min(axis=-1)
     t = np.where(distance > 0, divide(distance, margin, np.inf) * critical_value(level, freedom), 0)
-    if np.isinf(freedom).all():
-        return np.asarray(np.vectorize(math.erfc, otypes=[float])(t / math.sqrt(2)))
-    from scipy.special import stdtr
-
-    return np.where(freedom >= 1, 2 * stdtr(np.clip(freedom, 1, 1e9), -t), 1.0)
+    return two_sided_p_value(t, freedom)

@@ -5,6 +5,7 @@ recover their limits from those (MOVER: Zou and Donner 2008; Donner and Zou 2012
 hold at zero events, where Wald's interval has no width.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -32,6 +33,21 @@ def critical_value(level: float, degrees_of_freedom: Floats) -> Floats:
 
     quantile = stdtrit(np.clip(degrees_of_freedom, 1, 1e9), (1 + level) / 2)
     return np.where(degrees_of_freedom >= 1, quantile, 1e9)
+
+
+def two_sided_p_value(t: Floats, degrees_of_freedom: Floats) -> Floats:
+    """P(|T| > t) under Student's law, for t >= 0: the inverse of `critical_value`."""
+    if np.isinf(degrees_of_freedom).all():
+        return np.asarray(np.vectorize(math.erfc, otypes=[float])(t / math.sqrt(2)))
+    from scipy.special import stdtr
+
+    tails = 2 * stdtr(np.clip(degrees_of_freedom, 1, 1e9), -t)
+    return np.where(degrees_of_freedom >= 1, tails, 1.0)
+
+
+def bonferroni_level(level: float, tests: float) -> float:
+    """The level of each of so many intervals, so that all of them hold together at `level`."""
+    return level if tests == 1 else 1 - (1 - level) / tests
 
 
 def corrected_covariance(

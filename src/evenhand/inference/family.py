@@ -6,16 +6,11 @@ import numpy as np
 
 from evenhand.arrays import Floats, divide
 from evenhand.inference.contrasts import DIFFERENCE
-from evenhand.inference.estimate import Estimate, critical_value
+from evenhand.inference.estimate import Estimate, critical_value, two_sided_p_value
 
 DRAWS = 4_000
 """Gives the effective number of tests to about 1%, and so a critical value to 0.004."""
 _REFINEMENTS = 3
-
-
-def band_level(level: float, tests: float) -> float:
-    """The level of each interval, so that all of so many tests' intervals hold at `level`."""
-    return level if tests == 1 else 1 - (1 - level) / tests
 
 
 def correlation(covariance: Floats) -> Floats:
@@ -94,12 +89,9 @@ class Differences:
 
     def p_values(self, null: float = 0.0) -> Floats:
         """Two-sided, and 1 where the identified set holds the `null`."""
-        from scipy.special import stdtr
-
         distance = np.maximum(np.maximum(self.lower - null, null - self.upper), 0)
         t = np.where(distance > 0, divide(distance, np.sqrt(self.variance), np.inf), 0)
-        freedom = self.degrees_of_freedom
-        return np.where(freedom >= 1, 2 * stdtr(np.clip(freedom, 1, 1e9), -t), 1.0)
+        return two_sided_p_value(t, self.degrees_of_freedom)
 
 
 def equality_p_value(gaps: Differences, r: Floats) -> float:

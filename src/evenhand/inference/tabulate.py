@@ -8,8 +8,7 @@ import numpy as np
 
 from evenhand.arrays import Floats, divide
 from evenhand.inference.contrasts import DIFFERENCE, Risks, difference_limits, p_values
-from evenhand.inference.estimate import critical_value
-from evenhand.inference.family import band_level
+from evenhand.inference.estimate import bonferroni_level, critical_value
 from evenhand.inference.influence import Statistic
 from evenhand.inference.verdict import Judgement
 from evenhand.schema.audit import ERRORS, Gap, Interval, Risk
@@ -107,7 +106,7 @@ def gap_rows(
         columns["observed"] = seen.by_pair.point @ DIFFERENCE
     if risks:
         family = judgement.standard.family if judgement else 1
-        columns |= _gap_columns(risks, readings, band_level(level, family))
+        columns |= _gap_columns(risks, readings, bonferroni_level(level, family))
     if risks and equal:
         zero = np.zeros_like(unknown)
         columns |= dict.fromkeys(["estimate", "low", "high", "standard_error"], zero)

@@ -16,8 +16,8 @@ import numpy as np
 
 from evenhand.arrays import Bools, Floats, divide
 from evenhand.inference import findings as f
-from evenhand.inference.contrasts import DIFFERENCE, Risks, difference_limits
-from evenhand.inference.estimate import Estimate
+from evenhand.inference.contrasts import DIFFERENCE, Risks, difference_limits, excludes_zero
+from evenhand.inference.estimate import Estimate, bonferroni_level
 from evenhand.inference.findings import Finding
 from evenhand.schema.audit import ERRORS, Error, Pair, Standard, Verdict
 
@@ -31,7 +31,6 @@ POWER = 0.8
 """The customary probability of a pass, for which the number of people needed is given."""
 FEWEST_EVENTS = 20
 """With fewer, the risk itself is not known within a factor of two, and nor is that number."""
-_ROUNDING = 1e-9
 _INSIDE = f.Inside()
 
 
@@ -127,20 +126,16 @@ def deciding_pair(
 
 def joint_level(risks: Risks, standard: Standard) -> float:
     """Bonferroni's level for all the pairs and errors judged, in each estimand of a family."""
-    return 1 - (1 - standard.level) / (_tests(risks, standard) * standard.family)
+    return bonferroni_level(standard.level, _tests(risks, standard) * standard.family)
 
 
 def _tests(risks: Risks, standard: Standard) -> int:
-    comparisons = risks.comparisons
-    return len(comparisons.pairs) * (1 if comparisons.mirrored else len(standard.errors))
+    return len(risks.comparisons.pairs) * risks.comparisons.distinct_errors(standard)
 
 
-def judge(
-    risks: Risks, standard: Standard, *, identified: bool = True, level: float | None = None
-) -> Judgement:
-    """Judge every pair. `level` is the joint one, by default Bonferroni's for these risks alone."""
-    level = joint_level(risks, standard) if level is None else level
-    comparisons = risks.comparisons
+def judge(risks: Risks, standard: Standard, *, identified: bool = True) -> Judgement:
+    """Judge every pair."""
+    comparisons, level = risks.comparisons, joint_level(risks, standard)
     pairs = list(_pair_verdicts(risks, standard, level, identified))
     return Judgement.of(pairs, standard, comparisons.groups[comparisons.reference])
 
@@ -173,7 +168,7 @@ def _pair_verdicts(
     by_pair, groups = risks.by_pair, risks.comparisons.groups
     violated, satisfied = surely_outside(by_pair, standard, level), surely_inside(by_pair, standard)
     wide, plain = difference_limits(by_pair, level), difference_limits(by_pair, standard.level)
-    shown = (wide[0] > _ROUNDING) | (wide[1] < -_ROUNDING)
+    shown = excludes_zero(*wide)
     lows, highs = np.where(violated, wide, plain).tolist()
     middle, width = (by_pair.lower + by_pair.upper).tolist(), by_pair.upper - by_pair.lower
     prospects = cache(lambda: _prospects(risks, standard, level))

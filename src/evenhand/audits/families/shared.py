@@ -21,8 +21,9 @@ from evenhand.estimate.observed import HeadCount
 from evenhand.estimate.study import Study
 from evenhand.graph.graph import Graph
 from evenhand.graph.plan import Plan
-from evenhand.inference.contrasts import Comparisons
-from evenhand.inference.family import Differences, band_level, effective_tests
+from evenhand.inference.contrasts import Comparisons, excludes_zero
+from evenhand.inference.estimate import bonferroni_level
+from evenhand.inference.family import Differences, effective_tests
 from evenhand.inference.influence import InfluenceSums
 from evenhand.inference.tabulate import number
 from evenhand.inference.verdict import joint_level
@@ -32,7 +33,6 @@ from evenhand.schema.families import GapRow, JudgedGap
 Row = TypeVar("Row", bound=GapRow)
 
 _NUMBERS = {it.name for it in fields(JudgedGap)} - {"group", "reference", "error", "verdict"}
-_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -169,8 +169,8 @@ def difference_rows(
         return np.min(lows, axis=0), np.max(highs, axis=0)
 
     own, (low, high) = each[0], covering(standard.level)
-    tests = len(comparisons.others) * (1 if comparisons.mirrored else len(standard.errors))
-    least, most = covering(band_level(standard.level, tests))
+    tests = len(comparisons.others) * comparisons.distinct_errors(standard)
+    least, most = covering(bonferroni_level(standard.level, tests))
     p_value = np.max([it.p_values() for it in each], axis=0)
     # Readings on opposite sides of 0 leave the sign open, however sure each of them is.
     p_value[np.ptp([np.sign(it.lower + it.upper) for it in each], axis=0) > 1] = 1
@@ -182,7 +182,7 @@ def difference_rows(
         "standard_error": np.sqrt(own.variance) + 0 * own.point,
         "p_value": np.where(own.variance > 0, p_value, np.nan),
     }
-    shown, groups = (least > _ROUNDING) | (most < -_ROUNDING), comparisons.groups
+    shown, groups = excludes_zero(least, most), comparisons.groups
     return tuple(
         GapRow(
             group=groups[group],

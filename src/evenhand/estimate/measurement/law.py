@@ -18,7 +18,7 @@ from evenhand.estimate.measurement.proxies import Membership
 from evenhand.estimate.measurement.recording import Verification
 from evenhand.estimate.measurement.stand_ins import VERIFICATION_WEIGHT_CAP, Measurement
 from evenhand.estimate.nuisances import Nuisances
-from evenhand.inference.estimate import Estimate
+from evenhand.inference.estimate import Estimate, bonferroni_level
 from evenhand.inference.influence import InfluenceSums
 from evenhand.learners.cells import CellMeans, Setting
 from evenhand.learners.fitter import Regression
@@ -169,7 +169,7 @@ def least_accuracy(nuisances: Nuisances, law: Law, fewest: int) -> Floats:
     cuts = np.quantile(adverse, _QUINTILES, axis=1, weights=cases.weight, method="inverted_cdf")
     fifth = (adverse > cuts[..., None]).sum(axis=0)
     kinds = [member, *(member * (fifth == place) for place in range(len(_QUINTILES) + 1))]
-    level = 1 - (1 - REFUTATION_LEVEL) / (2 * len(kinds) * nuisances.groups)
+    level = bonferroni_level(REFUTATION_LEVEL, 2 * len(kinds) * nuisances.groups)
     least = np.zeros((2, nuisances.groups))
     for innocent, guilty in own[:2].swapaxes(0, 1):
         for kind in kinds:

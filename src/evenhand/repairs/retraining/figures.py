@@ -6,6 +6,7 @@ import numpy as np
 
 from evenhand.arrays import Bools, Floats, totals
 from evenhand.inference.contrasts import DIFFERENCE, difference_limits
+from evenhand.inference.estimate import bonferroni_level
 from evenhand.inference.tabulate import number
 from evenhand.repairs.retraining.sample import Sample
 from evenhand.repairs.retraining.search import Searcher, Trial
@@ -95,7 +96,7 @@ def _candidate(searcher: Searcher, rows: _HeldOut, trial: Trial) -> Candidate:
     widest = np.nan_to_num(np.abs(gaps)).argmax(axis=1)
     pair, other = widest[sample.error], 1 - sample.error
     # The same rows chose the candidate and its widest pair: Bonferroni's correction allows for it.
-    level = 1 - (1 - sample.problem.spec.level) / (len(searcher.trials) * len(pairs))
+    level = bonferroni_level(sample.problem.spec.level, len(searcher.trials) * len(pairs))
     lows, highs = zip(*(difference_limits(it.by_pair, level) for it in trial.readings), strict=True)
     accuracy = rows.accuracy(trial)
     return Candidate(
