@@ -15,12 +15,13 @@ from evenhand.audits.readings import Reader
 from evenhand.errors import LimitError, OptionError, listed
 from evenhand.estimate.measurement.law import least_accuracy
 from evenhand.estimate.measurement.recording import Assumed
-from evenhand.estimate.measurement.restored import Restoration, adjustment_for_stand_ins, envelope
+from evenhand.estimate.measurement.restored import Restoration, adjustment_for_stand_ins
 from evenhand.estimate.measurement.tipping import Exploration
 from evenhand.estimate.observed import Confusion, ordinary_table, seen_errors
 from evenhand.estimate.solution import Target, readings
 from evenhand.estimate.study import Study
 from evenhand.graph.plan import Plan
+from evenhand.inference.envelope import envelope
 from evenhand.inference.estimate import Estimate
 from evenhand.inference.influence import InfluenceSums
 from evenhand.schema.audit import ERRORS, Observed, Share

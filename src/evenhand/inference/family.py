@@ -6,19 +6,12 @@ import numpy as np
 
 from evenhand.arrays import Floats, divide
 from evenhand.inference.contrasts import DIFFERENCE
+from evenhand.inference.covariance import correlation
 from evenhand.inference.estimate import Estimate, critical_value, two_sided_p_value
 
 DRAWS = 4_000
 """Gives the effective number of tests to about 1%, and so a critical value to 0.004."""
 _REFINEMENTS = 3
-
-
-def correlation(covariance: Floats) -> Floats:
-    """An estimate without variance counts as independent of the others."""
-    deviation = np.sqrt(np.maximum(covariance.diagonal(), 0))
-    scaled = divide(covariance, np.outer(deviation, deviation), otherwise=0.0).clip(-1, 1)
-    np.fill_diagonal(scaled, 1)
-    return scaled
 
 
 def effective_tests(covariance: Floats, alpha: float) -> float:

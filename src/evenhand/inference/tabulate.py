@@ -8,6 +8,7 @@ import numpy as np
 
 from evenhand.arrays import Floats, divide
 from evenhand.inference.contrasts import DIFFERENCE, Risks, difference_limits, p_values
+from evenhand.inference.envelope import hull
 from evenhand.inference.estimate import bonferroni_level, critical_value
 from evenhand.inference.influence import Statistic
 from evenhand.inference.verdict import Judgement
@@ -73,10 +74,11 @@ def risk_rows(
     columns |= dict.fromkeys(["estimate", "low", "high"], known * np.nan)
     if risks:
         own, limits = risks.by_group, [it.by_group.limits(level) for it in (risks, *readings)]
+        low, high = hull((each.low, each.high) for each in limits)
         columns |= {
             "estimate": own.point,
-            "low": np.min([each.low for each in limits], axis=0),
-            "high": np.max([each.high for each in limits], axis=0),
+            "low": low,
+            "high": high,
             "effective_size": own.effective_size,
             "unsupported": (own.upper - own.lower) * (1 if identified else np.nan),
             "standard_error": own.standard_error(np.eye(len(groups))) + 0 * own.point,

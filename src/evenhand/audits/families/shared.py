@@ -22,6 +22,7 @@ from evenhand.estimate.study import Study
 from evenhand.graph.graph import Graph
 from evenhand.graph.plan import Plan
 from evenhand.inference.contrasts import Comparisons, excludes_zero
+from evenhand.inference.envelope import hull
 from evenhand.inference.estimate import bonferroni_level
 from evenhand.inference.family import Differences, effective_tests
 from evenhand.inference.influence import InfluenceSums
@@ -163,14 +164,10 @@ def difference_rows(
     each: Sequence[Differences], comparisons: Comparisons, standard: Standard
 ) -> tuple[GapRow, ...]:
     """From the reported differences and their other readings, each of shape (errors, others)."""
-
-    def covering(level: float) -> tuple[Any, Any]:
-        lows, highs = zip(*(it.limits(level) for it in each), strict=True)
-        return np.min(lows, axis=0), np.max(highs, axis=0)
-
-    own, (low, high) = each[0], covering(standard.level)
+    own, (low, high) = each[0], hull(it.limits(standard.level) for it in each)
     tests = len(comparisons.others) * comparisons.distinct_errors(standard)
-    least, most = covering(bonferroni_level(standard.level, tests))
+    joint = bonferroni_level(standard.level, tests)
+    least, most = hull(it.limits(joint) for it in each)
     p_value = np.max([it.p_values() for it in each], axis=0)
     # Readings on opposite sides of 0 leave the sign open, however sure each of them is.
     p_value[np.ptp([np.sign(it.lower + it.upper) for it in each], axis=0) > 1] = 1

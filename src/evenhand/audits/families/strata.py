@@ -13,8 +13,9 @@ from evenhand.errors import OptionError
 from evenhand.estimate.families.family import Members
 from evenhand.estimate.families.strata import Strata, StrataMembers
 from evenhand.graph.graph import Graph
+from evenhand.inference.covariance import correlation
 from evenhand.inference.estimate import Estimate
-from evenhand.inference.family import Differences, correlation, equality_p_value, trend
+from evenhand.inference.family import Differences, equality_p_value, trend
 from evenhand.schema.audit import ERRORS
 from evenhand.schema.families import Heterogeneity, LevelGap, Stratification
 from evenhand.table import derived

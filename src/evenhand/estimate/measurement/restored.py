@@ -35,7 +35,8 @@ from evenhand.estimate.weights import (
 from evenhand.graph.adjustment import Adjustment
 from evenhand.graph.plan import Plan
 from evenhand.inference.contrasts import by_error
-from evenhand.inference.estimate import WIDEST_SET_WITH_A_POINT, Estimate, plus_four
+from evenhand.inference.envelope import envelope
+from evenhand.inference.estimate import Estimate, plus_four
 from evenhand.inference.influence import InfluenceSums, Scores
 from evenhand.learners.fitter import Regression
 from evenhand.table.cases import GROUP, OUTCOME, Cases
@@ -239,34 +240,3 @@ def bounded_risks(
         return by_error(ends[0], ends[-1])
 
     return risks
-
-
-def envelope(estimates: Sequence[Estimate], level: float) -> Estimate:
-    """The set that holds each of some estimates of the same R probabilities; its point, their mean.
-
-    Each end takes the variance of the estimate whose confidence limit reaches furthest that way.
-    Two ends take the least correlation that they have in any, which widens a difference most.
-    """
-    if len(estimates) == 1:
-        return estimates[0]
-    every, rows = Estimate.stack(estimates), np.arange(estimates[0].point.shape[-1])
-    limits = every.limits(level)
-    furthest = np.array([limits.low.argmin(axis=0), limits.high.argmax(axis=0)])
-    deviation, correlation = standardized(every.covariance)
-    chosen = deviation[furthest.ravel(), np.arange(2 * len(rows))]
-    lower, upper = every.lower.min(axis=0), every.upper.max(axis=0)
-    return Estimate(
-        np.where(upper - lower < WIDEST_SET_WITH_A_POINT, every.point.mean(axis=0), np.nan),
-        lower,
-        upper,
-        correlation.min(axis=0) * np.outer(chosen, chosen),
-        every.effective_size[furthest, rows].min(axis=0),
-        every.degrees_of_freedom[furthest, rows].min(axis=0),
-    )
-
-
-def standardized(covariance: Floats) -> tuple[Floats, Floats]:
-    """Standard deviations, shape (..., R), and correlations, shape (..., R, R)."""
-    deviation = np.sqrt(np.maximum(covariance.diagonal(axis1=-2, axis2=-1), 0))
-    scale = deviation[..., None] * deviation[..., None, :]
-    return deviation, np.where(np.eye(deviation.shape[-1]), 1, divide(covariance, scale, 0.0))

@@ -9,8 +9,9 @@ import numpy as np
 from evenhand.arrays import Bools, Floats, divide
 from evenhand.estimate.estimand import Population
 from evenhand.estimate.measurement.recording import Assumed
-from evenhand.estimate.measurement.restored import Restoration, bounded_risks, standardized
+from evenhand.estimate.measurement.restored import Restoration, bounded_risks
 from evenhand.inference.contrasts import Risks, difference_limits
+from evenhand.inference.covariance import rescaled, standard_deviations
 from evenhand.inference.estimate import Estimate
 from evenhand.inference.verdict import joint_level, overall, surely_inside, surely_outside
 from evenhand.schema.audit import ERRORS, Error, Standard, Verdict
@@ -38,8 +39,7 @@ class Exploration:
     def under(self, assumed: Assumed, outcomes: Sequence[int] = (0, 1)) -> Estimate:
         """By pair: the audit's own estimate, changed by as much as the quick one changes."""
         own, before, after = self.risks.by_pair, self._anchor, self._quick(assumed, outcomes)
-        deviation, correlation = standardized(own.covariance)
-        old, new = (standardized(it.covariance)[0] for it in (before, after))
+        deviation, old, new = (standard_deviations(it.covariance) for it in (own, before, after))
         lower, upper = (
             own.lower + after.lower - before.lower,
             own.upper + after.upper - before.upper,
@@ -47,7 +47,7 @@ class Exploration:
         lower, upper = np.sort([lower, upper], axis=0).clip(0, 1)
         deviation = new * divide(deviation, old, otherwise=1.0)
         size = after.effective_size * divide(own.effective_size, before.effective_size, 0.0)
-        covariance = _covariance(deviation, correlation)
+        covariance = rescaled(own.covariance, deviation)
         return replace(own, lower=lower, upper=upper, covariance=covariance, effective_size=size)
 
     @cached_property
@@ -165,15 +165,11 @@ def _first(changed: Callable[[float], bool], start: float, end: float) -> float 
 
 def _mixed(chosen: Estimate, others: Estimate, where: Bools) -> Estimate:
     """Each pair's risks from one estimate or the other. `where` has the shape (pairs, 2)."""
-    (own, _), (deviation, correlation) = map(standardized, (chosen.covariance, others.covariance))
+    deviations = (standard_deviations(it.covariance) for it in (chosen, others))
     return replace(
         others,
         lower=np.where(where, chosen.lower, others.lower),
         upper=np.where(where, chosen.upper, others.upper),
-        covariance=_covariance(np.where(np.tile(where, 2), own, deviation), correlation),
+        covariance=rescaled(others.covariance, np.where(np.tile(where, 2), *deviations)),
         effective_size=np.where(where, chosen.effective_size, others.effective_size),
     )
-
-
-def _covariance(deviation: Floats, correlation: Floats) -> Floats:
-    return np.asarray(correlation * deviation[..., None] * deviation[..., None, :])

@@ -6,6 +6,7 @@ import numpy as np
 
 from evenhand.arrays import Bools, Floats, totals
 from evenhand.inference.contrasts import DIFFERENCE, difference_limits
+from evenhand.inference.envelope import hull
 from evenhand.inference.estimate import bonferroni_level
 from evenhand.inference.tabulate import number
 from evenhand.repairs.retraining.sample import Sample
@@ -97,7 +98,7 @@ def _candidate(searcher: Searcher, rows: _HeldOut, trial: Trial) -> Candidate:
     pair, other = widest[sample.error], 1 - sample.error
     # The same rows chose the candidate and its widest pair: Bonferroni's correction allows for it.
     level = bonferroni_level(sample.problem.spec.level, len(searcher.trials) * len(pairs))
-    lows, highs = zip(*(difference_limits(it.by_pair, level) for it in trial.readings), strict=True)
+    low, high = hull(difference_limits(it.by_pair, level) for it in trial.readings)
     accuracy = rows.accuracy(trial)
     return Candidate(
         name=trial.model.name,
@@ -107,8 +108,8 @@ def _candidate(searcher: Searcher, rows: _HeldOut, trial: Trial) -> Candidate:
         group=risks.comparisons.groups[pairs[pair, 0]],
         reference=risks.comparisons.groups[pairs[pair, 1]],
         gap=float(gaps[sample.error, pair]),
-        low=float(np.min(lows, axis=0)[sample.error, pair]),
-        high=float(np.max(highs, axis=0)[sample.error, pair]),
+        low=float(low[sample.error, pair]),
+        high=float(high[sample.error, pair]),
         other_gap=None if sample.subject.forecast else number(gaps[other, widest[other]]),
         accuracy=accuracy,
         auc=rows.auc(trial),
