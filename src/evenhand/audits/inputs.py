@@ -11,7 +11,7 @@ from evenhand.audits.analysis import Analysis
 from evenhand.audits.problem import Problem
 from evenhand.audits.system import Rule
 from evenhand.errors import SystemCallError
-from evenhand.estimate.batch import Batch
+from evenhand.estimate.batch import Batch, sum_scores
 from evenhand.estimate.estimand import Estimand
 from evenhand.estimate.inputs import Correction, hybrid_cases, shares, walk
 from evenhand.estimate.pairs import draw_pairs
@@ -22,7 +22,6 @@ from evenhand.graph.adjustment import Adjustment
 from evenhand.graph.paths import offspring
 from evenhand.graph.plan import Plan
 from evenhand.inference import findings as f
-from evenhand.inference.influence import InfluenceSums
 from evenhand.inference.tabulate import Component, Decomposition
 from evenhand.learners.basis import BINNED
 from evenhand.progress import track
@@ -249,7 +248,7 @@ def _split(
         count = effort.pairs(people.sum(), inputs, len(comparisons.others))
         pairs = draw_pairs(cases, weights, alike, count, random)
         steps = walk(lambda *rows: walker.decide(outcome, *rows), pairs, inputs, random)
-        sums = InfluenceSums.of({"w": weights}, cases.weight, cases.weight_squares, cases.cluster)
+        sums = sum_scores({"w": weights}, cases)
         found = shares(
             steps,
             pairs,

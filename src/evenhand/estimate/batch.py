@@ -53,6 +53,11 @@ Scorer = Callable[[Batch], Scores]
 """Holds fitted nuisances and no data, so that it can travel to where the data is."""
 
 
+def sum_scores(scores: Scores, cases: Cases) -> InfluenceSums:
+    """Under the cases' sampling weights and clusters. `Study.sums` does so for a whole table."""
+    return InfluenceSums.of(scores, cases.weight, cases.weight_squares, cases.cluster)
+
+
 @dataclass(frozen=True)
 class Totals:
     """Sums by family. Only the scores of one family have cross-products, which are costly."""

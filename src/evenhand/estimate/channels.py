@@ -14,12 +14,12 @@ import numpy as np
 
 from evenhand.arrays import Floats, divide, indicator
 from evenhand.estimate.aipw import aipw_score
+from evenhand.estimate.batch import sum_scores
 from evenhand.estimate.estimand import Estimand, Population
 from evenhand.estimate.sieve import ridge, sieve
 from evenhand.estimate.study import Study
 from evenhand.estimate.weights import fit_weights, weight_cap
 from evenhand.graph.channels import Chain, Channels
-from evenhand.inference.influence import InfluenceSums
 from evenhand.inference.shapley import shapley_weights
 from evenhand.inference.tabulate import Component, Decomposition
 from evenhand.learners.fitter import Regression
@@ -207,7 +207,7 @@ def _shapley_values(
         bias += np.abs(weight) * unsupported
     arms = nuisances.measurement.group(nuisances.training, nuisances.groups)[[group, reference]]
     scores = {"shares": shares, "population": member[None], "arms": arms}
-    sums = InfluenceSums.of(scores, cases.weight, cases.weight_squares, cases.cluster)
+    sums = sum_scores(scores, cases)
     values = sums.mean("shares") / sums.mean("population")
     component = Component.of(values, level, sums.degrees_of_freedom("arms").min())
     return component.widened(np.where(bias > MOST_UNSUPPORTED, np.nan, bias))

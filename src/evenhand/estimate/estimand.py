@@ -8,7 +8,7 @@ import numpy as np
 from evenhand.arrays import Bools, Floats, Ints
 from evenhand.estimate.batch import Batch
 from evenhand.estimate.measurement import AS_RECORDED, Measurement
-from evenhand.table.cases import DECISION, GROUP
+from evenhand.table.cases import DECISION, GROUP, OUTCOME
 
 Rows = TypeVar("Rows", Floats, Bools)
 
@@ -102,6 +102,11 @@ class Estimand:
     outcome: int
     response: Response = ADVERSE
     population: Population = EVERYONE
+
+    @property
+    def sets_outcome(self) -> bool:
+        """False for a forecast, whose risk is the same under either outcome."""
+        return any(it.key == OUTCOME for it in self.interventions)
 
     def rows(self, by_group: Rows) -> Rows:
         """The population's rows of an array that has one for each group, or one for them all."""

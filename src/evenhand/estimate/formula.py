@@ -12,6 +12,7 @@ import numpy as np
 
 from evenhand.arrays import Floats, Ints, divide
 from evenhand.errors import LimitError, listed
+from evenhand.estimate.batch import sum_scores
 from evenhand.estimate.formula_gradient import (
     GREATEST,
     LEAST,
@@ -24,7 +25,6 @@ from evenhand.estimate.formula_gradient import (
 from evenhand.graph.formula import Formula
 from evenhand.graph.graph import Question
 from evenhand.inference.estimate import Estimate
-from evenhand.inference.influence import InfluenceSums
 from evenhand.table.cases import Cases
 from evenhand.table.merging import merge
 
@@ -118,7 +118,7 @@ def _estimate(
     parts = [_scores(counted, result, decision, setting) for setting in held]
     scores = {name: np.array([part[name] for part, _ in parts]) for name in parts[0][0]}
     cases = counted.cases
-    sums = InfluenceSums.of(scores, cases.weight, cases.weight_squares, cases.cluster)
+    sums = sum_scores(scores, cases)
     # A rate rests on the people whose decisions count in it, and on those of each intervention.
     bases = scores.keys() - _ENDS.keys()
     return Estimate.of(

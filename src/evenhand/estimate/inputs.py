@@ -20,10 +20,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evenhand.arrays import Floats, Ints, divide, one_thread
+from evenhand.estimate.batch import sum_scores
 from evenhand.estimate.pairs import Pairs
 from evenhand.estimate.sieve import sieve
 from evenhand.inference.estimate import critical_value
-from evenhand.inference.influence import InfluenceSums
 from evenhand.inference.tabulate import Component
 from evenhand.table.cases import Cases
 
@@ -93,9 +93,7 @@ class Correction:
             known, along = spread > 1e-9, shift @ axes
             alpha = ((along[:, known] / spread[known]) @ axes[:, known].T) @ basis * v
             scores = {"c": alpha * np.nan_to_num(residual)}
-            c = InfluenceSums.of(scores, cases.weight, cases.weight_squares, cases.cluster).mean(
-                "c"
-            )
+            c = sum_scores(scores, cases).mean("c")
         # Of inputs that always go together the data cannot tell which the decision reads. A
         # standardized function's effect on a probability is at most a half.
         confounded = (along[:, ~known] ** 2).sum(axis=1) / 4

@@ -109,7 +109,7 @@ def _fit_assignment(
     treated = bare.treated(batch)
     size = np.maximum(treated @ (fitter.cases.people * fitter.scale), 0)[:, None]
     if nuisances.measurement.proxies:
-        # In a void the stand-ins are noise, not 0, so they widen the interval of themselves.
+        # Where positivity fails, stand-ins are noise and not 0, which itself widens the interval.
         threshold = nuisances.mean(treated)[:, None] / LEAST_WEIGHT_CAP
         return replace(bare, arm_size=size, threshold=threshold)
     if model.counted and (earlier is None or earlier.positivity is None):
@@ -199,8 +199,8 @@ class InverseWeights:
 
 def fit_weights(nuisances: Nuisances, estimand: Estimand) -> InverseWeights:
     """The weights depend on the estimand's interventions and population, not on its response."""
-    sets_outcome = any(it.key == OUTCOME for it in estimand.interventions)
-    key = (estimand.interventions, estimand.population, estimand.outcome if sets_outcome else None)
+    outcome = estimand.outcome if estimand.sets_outcome else None
+    key = (estimand.interventions, estimand.population, outcome)
     return nuisances.cached(key, _fit_weights, nuisances, estimand)
 
 

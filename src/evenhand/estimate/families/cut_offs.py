@@ -4,7 +4,7 @@ Counted regressions are fitted for each member. Learned ones are too dear for th
 are put in a few blocks of neighbours, and only each block's mean decision is learned. With m_k its
 k-th regression, a cut-off of that block takes
 
-    m_kt = expit(a_g + b logit m_k)
+    m_kt = logistic(a_g + b logit m_k)
 
 fitted to m_(k+1)t under the weights w_k, with an intercept for each group g. The mean score takes
 the sum of the m_kt, each times the step that the score makes at t. Every member keeps its own
@@ -29,6 +29,7 @@ from evenhand.estimate.study import Study
 from evenhand.inference.contrasts import Comparisons
 from evenhand.inference.family import Differences
 from evenhand.learners.cells import CellMeans
+from evenhand.learners.logistic import logistic
 from evenhand.table.scale import Scale
 
 BLOCKS = 3
@@ -164,7 +165,7 @@ def _recalibrated(nuisances: Nuisances, block: Aipw, response: Response) -> Aipw
             for it in (weight, weight * target)
         )
         tables.append(
-            _logistic(size.reshape(len(cells), -1), events.reshape(len(cells), -1)).ravel()
+            _fit_logistic(size.reshape(len(cells), -1), events.reshape(len(cells), -1)).ravel()
         )
         target = tables[-1][cells]
     return Derived.of(block, response, partial(_looked_up, block, tables[::-1]))
@@ -178,15 +179,15 @@ def _cells(block: Aipw, batch: Batch) -> list[Ints]:
     """For each regression, shape (rows, cases): row * grid points + the nearest of them."""
 
     def compute() -> list[Ints]:
-        rows, edges = np.arange(len(block.score(batch))), _expit((_GRID[1:] + _GRID[:-1]) / 2)
+        rows, edges = np.arange(len(block.score(batch))), logistic((_GRID[1:] + _GRID[:-1]) / 2)
         regressions = block.predictions(batch)[:-1]
         return [np.searchsorted(edges, m) + len(_GRID) * rows[:, None] for m in regressions]
 
     return batch.cached((block, "cells"), compute)
 
 
-def _logistic(size: Floats, events: Floats) -> Floats:
-    """expit(a_g + b x) on the grid x, by penalized maximum likelihood. Shapes (rows, grid)."""
+def _fit_logistic(size: Floats, events: Floats) -> Floats:
+    """logistic(a_g + b x) on the grid x, by penalized maximum likelihood. Shapes (rows, grid)."""
 
     def logits(theta: Floats) -> Floats:
         return np.asarray(theta[:-1, None] + theta[-1] * _GRID)
@@ -197,7 +198,7 @@ def _logistic(size: Floats, events: Floats) -> Floats:
 
     theta = np.zeros(len(size) + 1)
     for _ in range(_NEWTON_STEPS):
-        m = _expit(logits(theta))
+        m = logistic(logits(theta))
         residual, curvature = size * m - events, size * m * (1 - m)
         gradient = np.append(residual.sum(axis=1), (residual @ _GRID).sum()) + RIDGE * theta
         hessian = np.diag(np.append(curvature.sum(axis=1), (curvature @ _GRID**2).sum()) + RIDGE)
@@ -208,8 +209,4 @@ def _logistic(size: Floats, events: Floats) -> Floats:
         while loss(theta - step) > before:
             step /= 2
         theta = theta - step
-    return _expit(logits(theta))
-
-
-def _expit(logit: Floats) -> Floats:
-    return np.asarray((1 + np.tanh(logit / 2)) / 2)
+    return logistic(logits(theta))

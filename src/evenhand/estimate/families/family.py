@@ -23,7 +23,6 @@ from evenhand.inference.contrasts import Comparisons, Risks
 from evenhand.inference.family import Differences
 from evenhand.inference.influence import Scores
 from evenhand.schema.audit import Identification
-from evenhand.table.cases import OUTCOME
 
 
 @dataclass(frozen=True)
@@ -100,8 +99,7 @@ class Family(ABC):
 
 def distinct_estimators(fit: Fit) -> tuple[Aipw, ...]:
     """One for each outcome, or one for both where no outcome is set. Index it by `-outcome`."""
-    sets_outcome = any(it.key == OUTCOME for it in fit.estimators[0].estimand.interventions)
-    return fit.estimators if sets_outcome else fit.estimators[:1]
+    return fit.estimators if fit.estimators[0].estimand.sets_outcome else fit.estimators[:1]
 
 
 def locate(fits: Sequence[Fit], comparisons: Comparisons, pair: int) -> tuple[int, list[int]]:

@@ -147,8 +147,7 @@ def _by_level(
 def _in_arm(estimator: Aipw, groups: int, batch: Batch) -> Floats:
     """Who is recorded in each group, and with the outcome if it is set. Shape (groups, cases)."""
     estimand, measurement = estimator.estimand, estimator.weights.assignments[-1].measurement
-    sets_outcome = any(it.key == OUTCOME for it in estimand.interventions)
-    has_outcome = batch.cases[OUTCOME] == estimand.outcome if sets_outcome else True
+    has_outcome = batch.cases[OUTCOME] == estimand.outcome if estimand.sets_outcome else True
     return np.asarray(measurement.group(batch, groups) * has_outcome)
 
 

@@ -13,13 +13,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evenhand.arrays import Floats, divide, indicator
-from evenhand.estimate.batch import Batch
+from evenhand.estimate.batch import Batch, sum_scores
 from evenhand.estimate.measurement.proxies import Membership
 from evenhand.estimate.measurement.recording import Verification
 from evenhand.estimate.measurement.stand_ins import VERIFICATION_WEIGHT_CAP, Measurement
 from evenhand.estimate.nuisances import Nuisances
 from evenhand.inference.estimate import Estimate, bonferroni_level
-from evenhand.inference.influence import InfluenceSums
 from evenhand.learners.cells import CellMeans, Setting
 from evenhand.learners.fitter import Regression
 from evenhand.table.cases import DECISION, GROUP, Cases
@@ -174,7 +173,7 @@ def least_accuracy(nuisances: Nuisances, law: Law, fewest: int) -> Floats:
     for innocent, guilty in own[:2].swapaxes(0, 1):
         for kind in kinds:
             scores = {"guilty": kind * guilty, "verified": kind * (innocent + guilty)}
-            sums = InfluenceSums.of(scores, cases.weight, cases.weight_squares, cases.cluster)
+            sums = sum_scores(scores, cases)
             rate = sums.mean("guilty") / sums.mean("verified")
             size, freedom = sums.effective_size("verified"), sums.degrees_of_freedom("verified")
             limits = Estimate.of(rate, size, freedom).limits(level)

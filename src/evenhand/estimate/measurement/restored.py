@@ -19,7 +19,7 @@ import numpy as np
 from evenhand.arrays import Floats, divide
 from evenhand.errors import OptionError
 from evenhand.estimate.aipw import aipw_score, read_estimate
-from evenhand.estimate.batch import Batch
+from evenhand.estimate.batch import Batch, sum_scores
 from evenhand.estimate.estimand import Estimand, Intervention, Population
 from evenhand.estimate.measurement.law import Law, fit_law
 from evenhand.estimate.measurement.recording import Assumed, Recording
@@ -37,7 +37,7 @@ from evenhand.graph.plan import Plan
 from evenhand.inference.contrasts import by_error
 from evenhand.inference.envelope import envelope
 from evenhand.inference.estimate import Estimate, plus_four
-from evenhand.inference.influence import InfluenceSums, Scores
+from evenhand.inference.influence import Scores
 from evenhand.learners.fitter import Regression
 from evenhand.table.cases import GROUP, OUTCOME, Cases
 
@@ -166,7 +166,7 @@ class Restoration:
                 sums = study.sums(scorer)
                 return lambda: read_estimate(sums(), rows)
             batch, cases = self._few
-            few = InfluenceSums.of(scorer(batch), cases.weight, cases.weight_squares, cases.cluster)
+            few = sum_scores(scorer(batch), cases)
             return lambda: read_estimate(few, rows)
 
         return list(map(estimate, assumed.recordings(self.law.verification is not None)))
