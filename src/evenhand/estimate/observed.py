@@ -15,17 +15,16 @@ from evenhand.inference.contrasts import by_error, p_values
 from evenhand.inference.estimate import Estimate
 from evenhand.inference.fisher import fisher_p_value
 from evenhand.inference.influence import InfluenceSums, Scores
+from evenhand.inference.standard import FOUR_FIFTHS, TOLERANCE
 from evenhand.schema.audit import Observed, Share
 from evenhand.table.cases import DECISION, OUTCOME
 from evenhand.table.dataset import Dataset
 
 _UNVERIFIABLE = 2
-WIDEST_SET_WITH_A_POINT = 0.05
-"""The default tolerance: a seen rate that the unverifiable could move by more is not given."""
+WIDEST_SEEN_SET = TOLERANCE
+"""A seen rate that the unverifiable could move by more is not given."""
 LEAST_SHARE = 0.02
 """Of the people. A smaller group may be left out of the impact ratios (6 RCNY 5-301(d))."""
-FOUR_FIFTHS = 0.8
-"""29 CFR 1607.4(D)."""
 LARGEST_EXACT_MARGIN = 5_000
 """Where every margin of a two-by-two table is larger, the normal approximation is as good."""
 _DIGITS = 12
@@ -201,7 +200,7 @@ def _share(sums: InfluenceSums, pooling: Floats, cell: Cell, rest: Cell) -> Esti
         sums.degrees_of_freedom(names, pooling, share),
         identified_set=(lower, upper),
     )
-    return rates.without_points(rates.upper - rates.lower > WIDEST_SET_WITH_A_POINT)
+    return rates.without_points(rates.upper - rates.lower > WIDEST_SEEN_SET)
 
 
 def _with_limits(rates: Estimate, level: float) -> list[Share | None]:

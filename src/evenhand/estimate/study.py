@@ -15,12 +15,13 @@ from evenhand.graph.adjustment import Adjustment
 from evenhand.graph.graph import Question
 from evenhand.graph.plan import Route
 from evenhand.inference.influence import InfluenceSums
+from evenhand.inference.standard import TOLERANCE
 from evenhand.learners.cells import Cells
 from evenhand.table.cases import DECISION, GROUP, OUTCOME, Cases, Column
 from evenhand.table.dataset import Dataset
 
-MOST_UNVERIFIABLE = 0.05
-"""The default tolerance. Past this share, a first-order allowance gives way to bounds."""
+MOST_UNVERIFIABLE = TOLERANCE
+"""Past this share, a first-order allowance gives way to bounds."""
 
 
 class Study:

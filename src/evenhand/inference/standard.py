@@ -9,6 +9,8 @@ from evenhand.schema.audit import ERRORS, Standard
 TOLERANCE = 0.05
 RATIO_TOLERANCE = 1.25
 EXACT_TOLERANCE = 1e-9
+FOUR_FIFTHS = 0.8
+"""The least impact ratio under 29 CFR 1607.4(D). `RATIO_TOLERANCE` is its inverse."""
 
 
 def choose_standard(

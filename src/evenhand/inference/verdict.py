@@ -19,14 +19,15 @@ from evenhand.inference import findings as f
 from evenhand.inference.contrasts import DIFFERENCE, Risks, difference_limits, excludes_zero
 from evenhand.inference.estimate import Estimate, bonferroni_level
 from evenhand.inference.findings import Finding
+from evenhand.inference.standard import TOLERANCE
 from evenhand.schema.audit import ERRORS, Error, Pair, Standard, Verdict
 
 LEAST_EFFECTIVE_SIZE = 30
 """A convention: no risk passes on fewer, since its variance is then a guess."""
 NEGLIGIBLE_RISK = 0.001
 """A convention: the ratio of two risks that are both surely below this is not judged."""
-NOTABLE_LACK_OF_OVERLAP = 0.005
-"""A tenth of the default tolerance."""
+NOTABLE_LACK_OF_OVERLAP = TOLERANCE / 10
+"""A share of the population. Less is not worth a reader's attention."""
 POWER = 0.8
 """The customary probability of a pass, for which the number of people needed is given."""
 FEWEST_EVENTS = 20

@@ -6,6 +6,7 @@ from functools import partial
 from itertools import chain
 from typing import Literal
 
+from evenhand.inference.standard import FOUR_FIFTHS
 from evenhand.report import focus, remarks, words
 from evenhand.report.numbers import NOT_ESTIMABLE, UNKNOWN, WITHHELD, Numbers, decimal
 from evenhand.report.text import Cell, Table
@@ -22,7 +23,6 @@ PARTS = {
 }
 WHOLES: dict[Split, str] = {"parts": "Seen gap", "channels": "Whole gap"}
 _MOST_PIECES_ACROSS = 4
-_FOUR_FIFTHS = 0.8
 
 
 def risks(
@@ -190,8 +190,8 @@ def impact_ratio(line: Observed, numbers: Numbers) -> Cell:
     span = f"{decimal(ratio.low)} to {decimal(ratio.high)}" * (ratio.low < ratio.high)
     detail = "most favoured" if line.most_favoured else span
     # A ratio that is just short must not read 0.800 beside "not met".
-    short = ratio.estimate < _FOUR_FIFTHS
-    places = next((n for n in range(3, 9) if short == (round(ratio.estimate, n) < _FOUR_FIFTHS)), 3)
+    short = ratio.estimate < FOUR_FIFTHS
+    places = next((n for n in range(3, 9) if short == (round(ratio.estimate, n) < FOUR_FIFTHS)), 3)
     return Cell(decimal(ratio.estimate, places), detail * numbers.intervals)
 
 

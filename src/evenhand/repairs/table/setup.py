@@ -18,6 +18,7 @@ from evenhand.graph.graph import Graph
 from evenhand.graph.identify import Hedge
 from evenhand.graph.paths import offspring
 from evenhand.graph.plan import Plan, make_plan
+from evenhand.inference.standard import TOLERANCE
 from evenhand.learners.cells import well_filled
 from evenhand.repairs.table.grid import load_on_grid
 from evenhand.repairs.table.rows import decidable, decided
@@ -27,8 +28,8 @@ from evenhand.spec.repair import RepairSpec
 from evenhand.table import DECISION, GROUP, OUTCOME, Cases, Dataset, Layout, load
 from evenhand.table.merging import merge
 
-MOST_WITHOUT_OVERLAP = 0.05
-"""The default tolerance: with more of the population trimmed, no rule could pass."""
+MOST_WITHOUT_OVERLAP = TOLERANCE
+"""With more of the population trimmed, no rule could pass."""
 FITTING_SEED = 0
 """Of the sample and the nuisances' folds behind the rule. Very different rules can be almost as
 good, so a rule that followed the user's seed could be shopped for. That seed serves the check."""

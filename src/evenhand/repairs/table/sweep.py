@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from evenhand.arrays import Bools, Floats, Ints, divide
+from evenhand.inference.standard import RATIO_TOLERANCE, TOLERANCE
 from evenhand.repairs.table.weights import TableProblem
 from evenhand.schema.policy import Aim, Cut
 
@@ -18,8 +19,8 @@ GAP_THAT_HALVES = 0.01
 """A convention: a rule this much nearer to equality is preferred even if it saves half as much."""
 
 ROUNDING = 1e-12
-_RATIO_BINDS = 0.2
-"""0.05 / (1.25 - 1): below this risk the default tolerance on ratios is the stricter one."""
+_RATIO_BINDS = TOLERANCE / (RATIO_TOLERANCE - 1)
+"""Below this risk the default tolerance on ratios is the stricter one."""
 
 
 @dataclass(frozen=True)
