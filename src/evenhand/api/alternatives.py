@@ -179,6 +179,6 @@ def alternatives(
         raise OptionError("A search needs one `graph`, with no rivals and no doubtful arrows.")
     searcher = Searcher(Sample.of(spec), estimator, max_gap, adverse_rate)
     searcher.run()
-    models = {trial.model.name: trial.model for trial in searcher.trials}
+    models = {attempt.model.name: attempt.model for attempt in searcher.attempts}
     paths = (*searcher.sample.problem.table.paths, *spec.inputs)
     return Alternatives(summarize(searcher), models, tuple(path.resolve() for path in paths))

@@ -9,7 +9,7 @@ import numpy as np
 from evenhand.arrays import Floats, Ints, indicator
 from evenhand.audits.analysis import Analysis
 from evenhand.audits.problem import Problem
-from evenhand.audits.system import Rule
+from evenhand.audits.system import DecidingSystem
 from evenhand.errors import SystemCallError
 from evenhand.estimate.batch import Batch, sum_scores
 from evenhand.estimate.estimand import Estimand
@@ -72,7 +72,7 @@ class _Called:
     study: Study
     batch: Batch
     names: Sequence[str]
-    rule: Rule
+    rule: DecidingSystem
     places: Ints
 
     def decide(self, outcome: int, sources: Sequence[Ints], held: Ints) -> Floats:
@@ -186,7 +186,7 @@ def _less_direct(
     return own, rest
 
 
-def _called(problem: Problem, plan: Plan, route: Adjustment, rule: Rule) -> Walker | None:
+def _called(problem: Problem, plan: Plan, route: Adjustment, rule: DecidingSystem) -> Walker | None:
     """None where the system reads only confounders."""
     held = _before_group(route, plan.question.group)
     if not (names := [name for name in rule.features.names if name not in held]):

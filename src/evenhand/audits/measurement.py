@@ -18,7 +18,7 @@ from evenhand.estimate.measurement.recording import Assumed
 from evenhand.estimate.measurement.restored import Restoration, adjustment_for_stand_ins
 from evenhand.estimate.measurement.tipping import Exploration
 from evenhand.estimate.observed import Confusion, ordinary_table, seen_errors
-from evenhand.estimate.solution import Target, readings
+from evenhand.estimate.solution import Target, restorations
 from evenhand.estimate.study import Study
 from evenhand.graph.plan import Plan
 from evenhand.inference.envelope import envelope
@@ -92,7 +92,7 @@ def _refuse_refuted(highest: Floats, least: Floats, study: Study) -> None:
         )
 
 
-def other_reading(study: Study) -> InfluenceSums | None:
+def _second_confusion(study: Study) -> InfluenceSums | None:
     """Where the area is not known, the confusion table under the second reading of the group."""
     other = study.by_probabilities
     return other.sums(Confusion(study.groups, other.nuisances.measurement))() if other else None
@@ -102,7 +102,7 @@ def seen_rates(study: Study, confusion: InfluenceSums, level: float) -> Estimate
     """The seen error rates, shape (errors, groups), under every reading of the group."""
     each = [
         seen_errors(sums, np.eye(study.groups), study.outcomes_are_hidden)
-        for sums in filter(None, (confusion, other_reading(study)))
+        for sums in filter(None, (confusion, _second_confusion(study)))
     ]
     if len(each) == 1:
         return each[0]
@@ -122,7 +122,7 @@ def with_measurement(analysis: Analysis, problem: Problem, study: Study) -> Anal
         columns = dict(spec.group_probabilities)
         group = GroupProbabilities(columns, spec.area, max(remainder, 0), study.tells_groups_apart)
         measured = replace(measured, group_probabilities=group)
-    if sums := other_reading(study):
+    if sums := _second_confusion(study):
         hidden, own = study.outcomes_are_hidden, analysis.record.observed
         other = ordinary_table(sums, dataset, spec.group, spec.level, hidden, spec.min_group_size)
         analysis = analysis.with_numbers(observed=tuple(map(_spanning, own, other)))
@@ -172,7 +172,7 @@ def weighed(analysis: Analysis, reader: Reader, found: Answer) -> Analysis:
     is_estimable = study.tells_groups_apart and (assumed.odds or not study.outcomes_are_hidden)
     is_asked = spec.explain or assumed.odds
     if adjustment and is_estimable and is_asked and study.groups <= MOST_GROUPS:
-        each = readings(study, plan, replace(target, assumed=assumed))
+        each = restorations(study, plan, replace(target, assumed=assumed))
         hidden = [
             [reader.disclosure.hides_risk(g, e) for g in study.dataset.groups] for e in ERRORS
         ]
@@ -196,7 +196,7 @@ def _explored(
     if not (spec.explain and stands):
         return measured
     least = least_accuracy(
-        reader.study.nuisances, exploration.readings[0][0][0].law, spec.min_group_size
+        reader.study.nuisances, exploration.restorations[0][0][0].law, spec.min_group_size
     )
     errors = exploration.standard.errors
     return replace(

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from evenhand.audits.group_probabilities import load_with_stand_ins, with_group_node
-from evenhand.audits.system import Rule, with_system
+from evenhand.audits.system import DecidingSystem, with_system
 from evenhand.condition import parse_condition
 from evenhand.errors import OptionError, listed, unknown
 from evenhand.estimate.estimand import ColumnResponse
@@ -31,7 +31,7 @@ class Problem:
     """The columns behind the group, which is a column of its own where it is a condition."""
     responses: tuple[ColumnResponse, ...] = ()
     """Further decisions to audit, whose columns every study reads."""
-    rule: Rule | None = None
+    rule: DecidingSystem | None = None
     """The `system`, if there is one. Its score is then a column of the table."""
 
     @staticmethod

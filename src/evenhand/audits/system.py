@@ -18,7 +18,7 @@ NODE = "system"
 
 
 @dataclass(frozen=True)
-class Rule:
+class DecidingSystem:
     """A system with its threshold, and its features for every row of the table."""
 
     system: System
@@ -26,7 +26,7 @@ class Rule:
     features: Features
 
 
-def with_system(table: Table, spec: AuditSpec) -> tuple[Table, AuditSpec, Rule]:
+def with_system(table: Table, spec: AuditSpec) -> tuple[Table, AuditSpec, DecidingSystem]:
     """A `numbered` table with the score, and the specification with that as its decision."""
     outcome = named_outcome(table, spec)
     system = System.of(spec.system, outcome)
@@ -38,7 +38,7 @@ def with_system(table: Table, spec: AuditSpec) -> tuple[Table, AuditSpec, Rule]:
     threshold = system.usual_threshold if spec.threshold is None else spec.threshold
     if threshold is None and not np.isin(scores[~np.isnan(scores)], (0, 1)).all():
         raise OptionError("Give the `threshold`: the score at which the decision turns adverse.")
-    rule = Rule(system, 0.5 if threshold is None else threshold, features)
+    rule = DecidingSystem(system, 0.5 if threshold is None else threshold, features)
     node = free_name(table, NODE)
     # An infinite score is as adverse as can be, or as little, and is no blank.
     scores = np.clip(scores, -1e300, 1e300)

@@ -19,7 +19,7 @@ from evenhand.table.cases import GROUP
 
 
 @dataclass(frozen=True, eq=False)
-class Members:
+class InGroups:
     """The members of some groups: h = P(A is one of them | z), as in Hahn (1998)."""
 
     assignment: Assignment
@@ -58,10 +58,10 @@ class Comparable:
         return Tilt(member, h, np.minimum(divide(p, self.shares, otherwise=0.0), 1))
 
 
-def members(nuisances: Nuisances, covariates: tuple[str, ...], groups: Sequence[int]) -> Members:
+def in_groups(nuisances: Nuisances, covariates: tuple[str, ...], groups: Sequence[int]) -> InGroups:
     assignment, shares = _of_group(nuisances, covariates)
-    key = (Members, covariates, *groups)
-    return nuisances.cached(key, Members, assignment, groups, float(shares[list(groups)].sum()))
+    key = (InGroups, covariates, *groups)
+    return nuisances.cached(key, InGroups, assignment, groups, float(shares[list(groups)].sum()))
 
 
 def comparable(nuisances: Nuisances, covariates: tuple[str, ...], pair: Ints) -> Comparable:

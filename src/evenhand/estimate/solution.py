@@ -15,7 +15,7 @@ from evenhand.estimate.estimand import ADVERSE, EVERYONE, Estimand, Population, 
 from evenhand.estimate.formula import UncountableError, estimate_formula
 from evenhand.estimate.measurement.recording import Assumed
 from evenhand.estimate.measurement.restored import Restoration, bounded_risks
-from evenhand.estimate.populations import comparable, members
+from evenhand.estimate.populations import comparable, in_groups
 from evenhand.estimate.study import Study
 from evenhand.graph.adjustment import Adjustment
 from evenhand.graph.formula import Formula
@@ -42,7 +42,7 @@ class Target:
     response: Response = ADVERSE
     assumed: Assumed | None = None
     """Of an outcome that is not recorded as it is."""
-    member: "Callable[[Study, Plan, Target, float], Solution] | None" = None
+    solver: "Callable[[Study, Plan, Target, float], Solution] | None" = None
     """For one of a family of estimands, what solves it together with the rest."""
 
     def populations(self, study: Study, adjustment: Adjustment) -> list[Population]:
@@ -61,9 +61,9 @@ class Target:
             has_others = len(study.dataset.cases.columns[GROUP].levels or ()) > study.groups
             if not (has_others and covariates):
                 return [EVERYONE]
-            return [members(study.nuisances, covariates, range(study.groups))]
+            return [in_groups(study.nuisances, covariates, range(study.groups))]
         if self.population != "comparable":
-            return [members(study.nuisances, covariates, [self.population])]
+            return [in_groups(study.nuisances, covariates, [self.population])]
         pairs = self.comparisons.pairs if study.groups > 2 else np.array([[0, 1]])
         return [comparable(study.nuisances, covariates, pair) for pair in pairs]
 
@@ -131,8 +131,8 @@ def solve(
             "`population` needs a risk that is found by adjustment, and this one is not. Leave "
             "that option out to see why."
         )
-    if target.member:
-        return target.member(study, plan, replace(target, member=None), level)
+    if target.solver:
+        return target.solver(study, plan, replace(target, solver=None), level)
     if obstacle or isinstance(route, Hedge):
         return _bounded(study, plan, target, level, obstacle)
     columns = tuple(node for node in plan.covariates if node in route.variables)
@@ -196,7 +196,7 @@ def _sums(study: Study, estimator: Aipw, more: Sequence[Scorer]) -> Callable[[],
     return study.nuisances.cached(key, study.sums, estimator, *more)
 
 
-def readings(
+def restorations(
     study: Study, plan: Plan, target: Target
 ) -> list[list[tuple[Restoration, Population]]]:
     """For each population, what it takes to restore the risks under each reading of the group."""
@@ -219,7 +219,7 @@ def _restored(study: Study, plan: Plan, target: Target, level: float) -> Solutio
             ends = [ecological_bounds(study, y if fit.sets_outcome else None) for y in (0, 1)]
             risks = Risks.of(target.comparisons, [by_error(*ends)])
         return Solution(Identification("bounds"), lambda: risks, obstacle=f.GroupsIndistinct())
-    each = [bounded_risks(its, assumed, level) for its in readings(study, plan, target)]
+    each = [bounded_risks(its, assumed, level) for its in restorations(study, plan, target)]
     obstacle: Finding | None = None
     if fit.sets_outcome and study.outcomes_are_hidden and not assumed.odds:
         obstacle = f.OutcomesHidden(str(question.outcome))

@@ -26,7 +26,7 @@ _COLUMNS = dict.fromkeys(["group", "reference", "error", "input"], str) | dict.f
 )
 
 
-class Share(NamedTuple):
+class InputShare(NamedTuple):
     name: str
     estimate: float
     low: float | None = None
@@ -118,18 +118,18 @@ def _method(findings: Findings) -> list[str]:
     return [how, limit]
 
 
-def _shares(gap: Gap) -> list[Share]:
+def _shares(gap: Gap) -> list[InputShare]:
     """Largest first."""
     intervals = gap.inputs_intervals or {}
     shares = [
-        Share(name, value, *(intervals.get(name) or ()))
+        InputShare(name, value, *(intervals.get(name) or ()))
         for name, value in (gap.inputs or {}).items()
         if value is not None
     ]
     return sorted(shares, key=lambda it: -abs(it.estimate))
 
 
-def _shown(findings: Findings, gap: Gap, most: int) -> Sequence[Share]:
+def _shown(findings: Findings, gap: Gap, most: int) -> Sequence[InputShare]:
     """The smallest count as one."""
     subject, shares = findings.subject, _shares(gap)
     own = f"{words.attribute(subject)} itself"
@@ -137,7 +137,7 @@ def _shown(findings: Findings, gap: Gap, most: int) -> Sequence[Share]:
     if len(shares) <= most:
         return shares
     rest = shares[most - 1 :]
-    pooled = Share(f"The {len(rest):,} smallest", sum(it.estimate for it in rest))
+    pooled = InputShare(f"The {len(rest):,} smallest", sum(it.estimate for it in rest))
     return [*shares[: most - 1], pooled]
 
 
@@ -160,7 +160,7 @@ def _table(findings: Findings, gap: Gap) -> Table:
     numbers, whole = Numbers.of(findings), gap.estimate or 0.0
     # Per cent of a gap that may be 0 would be noise.
     relative = bool(gap.shown) and not is_nothing(whole)
-    shares = [*_shown(findings, gap, MOST_LISTED), Share("The gap", whole, gap.low, gap.high)]
+    shares = [*_shown(findings, gap, MOST_LISTED), InputShare("The gap", whole, gap.low, gap.high)]
     rows: list[list[str | Cell]] = [[it.name, numbers.gap_cell(*it[1:])] for it in shares]
     for row, it in zip(rows, shares, strict=True) if relative else ():
         row.append(f"{round(100 * it.estimate / whole)}%")

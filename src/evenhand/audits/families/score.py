@@ -8,7 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from evenhand.audits.analysis import Analysis
-from evenhand.audits.families.shared import Inquiry, Shared, difference_rows, judged, readings
+from evenhand.audits.families.shared import (
+    CachedProblem,
+    FamilyAudit,
+    difference_rows,
+    judged,
+    readings,
+)
 from evenhand.audits.table import audit_table
 from evenhand.condition import parse_condition
 from evenhand.errors import OptionError
@@ -50,7 +56,7 @@ def score_name(spec: AuditSpec, names: Sequence[str], kind: str) -> str:
     return condition.name
 
 
-def audit_score(problem: Shared) -> tuple[Analysis, Shared]:
+def audit_score(problem: CachedProblem) -> tuple[Analysis, CachedProblem]:
     """With the problem of the leading cut-off."""
     if not (problem.spec.roles or problem.spec.graph):
         raise OptionError(
@@ -59,12 +65,12 @@ def audit_score(problem: Shared) -> tuple[Analysis, Shared]:
         )
     problem, scale, cuts = _scaled(problem)
     middle = _deciding(problem, scale, cuts[len(cuts) // 2])
-    inquiry = Inquiry.of(replace(middle, responses=(Passed(scale, cuts),)))
+    together = FamilyAudit.of(replace(middle, responses=(Passed(scale, cuts),)))
     found: list[AtCutOff] | None = None
     means: tuple[GapRow, ...] = ()
     tests = float(len(cuts))
-    if inquiry.is_adjusted:
-        found, means, tests = _as_a_family(inquiry, scale, cuts)
+    if together.is_adjusted:
+        found, means, tests = _as_a_family(together, scale, cuts)
     problems = [_deciding(problem.with_options(family=tests), scale, cut) for cut in cuts]
 
     def audit(place: int, explain: bool) -> Analysis:
@@ -76,7 +82,7 @@ def audit_score(problem: Shared) -> tuple[Analysis, Shared]:
     return analysis.with_numbers(means=means), problems[lead]
 
 
-def at_cut_off(problem: Shared, cut_off: float | str) -> Shared:
+def at_cut_off(problem: CachedProblem, cut_off: float | str) -> CachedProblem:
     problem, scale, _ = _scaled(problem)
     return _deciding(problem, scale, scale.severity_of(str(cut_off)))
 
@@ -135,21 +141,21 @@ def _at_all_cut_offs(judgements: Sequence[Judgement]) -> Judgement:
 
 
 def _as_a_family(
-    inquiry: Inquiry, scale: Scale, cuts: Sequence[float]
+    together: FamilyAudit, scale: Scale, cuts: Sequence[float]
 ) -> tuple[list[AtCutOff], tuple[GapRow, ...], float]:
     """Each cut-off's result, the gaps in the mean score, and the effective number of cut-offs."""
-    family = CutOffs(cuts, Rescaled(scale, *_extremes(scale, inquiry.study.dataset)))
-    tests = inquiry.effective_tests(inquiry.members(family), lambda *_: range(len(cuts)))
-    answers = inquiry.answers(family, range(len(cuts)), tests)
+    family = CutOffs(cuts, Rescaled(scale, *_extremes(scale, together.study.dataset)))
+    tests = together.effective_tests(together.members(family), lambda *_: range(len(cuts)))
+    answers = together.answers(family, range(len(cuts)), tests)
     means = [family.mean_gaps(members) for members in readings(family, 0, answers[0])]
-    if inquiry.plan.sceptical:
+    if together.plan.sceptical:
         means = [means[0].times(0.0)]
     comparisons, standard = answers[0].solution.risks.comparisons, answers[0].judgement.standard
-    found = [AtCutOff(inquiry.gaps(it), it.judgement) for it in answers]
-    return found, inquiry.withheld(difference_rows(means, comparisons, standard)), tests
+    found = [AtCutOff(together.gaps(it), it.judgement) for it in answers]
+    return found, together.withheld(difference_rows(means, comparisons, standard)), tests
 
 
-def _scaled(problem: Shared) -> tuple[Shared, Scale, tuple[float, ...]]:
+def _scaled(problem: CachedProblem) -> tuple[CachedProblem, Scale, tuple[float, ...]]:
     spec = problem.spec
     name = score_name(spec, problem.table.columns, "column")
     table = as_labels(problem.table, name) if spec.order else problem.table
@@ -164,7 +170,7 @@ def _scaled(problem: Shared) -> tuple[Shared, Scale, tuple[float, ...]]:
     return replace(problem, table=table), scale, scale.cuts(scale.severity(cases), cases.weight)
 
 
-def _deciding(problem: Shared, scale: Scale, cut: float) -> Shared:
+def _deciding(problem: CachedProblem, scale: Scale, cut: float) -> CachedProblem:
     decision = parse_condition(scale.condition(cut), [scale.name])
     return replace(problem, layout=replace(problem.layout, decision=decision))
 

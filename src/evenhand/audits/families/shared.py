@@ -37,7 +37,7 @@ _NUMBERS = {it.name for it in fields(JudgedGap)} - {"group", "reference", "error
 
 
 @dataclass(frozen=True)
-class Shared(Problem):
+class CachedProblem(Problem):
     """A problem that remembers its studies, and so their nuisances."""
 
     complete: tuple[str, ...] = ()
@@ -67,24 +67,26 @@ class Shared(Problem):
 
 
 @dataclass(frozen=True)
-class Inquiry:
-    """A family of estimands, put to a problem."""
+class FamilyAudit:
+    """Solves a family of estimands on one problem, and judges each member as an audit is."""
 
-    problem: Shared
+    problem: CachedProblem
     plan: Plan
     study: Study
     rivals: Sequence[Plan]
     heads: Callable[[], InfluenceSums]
 
     @staticmethod
-    def of(problem: Shared, change: Callable[[Graph], Graph] = lambda graph: graph) -> "Inquiry":
+    def of(
+        problem: CachedProblem, change: Callable[[Graph], Graph] = lambda graph: graph
+    ) -> "FamilyAudit":
         """`change` is made to each graph. Where it changes no adjustment, no model is refitted."""
         spec = problem.spec
         plan = problem.plan_for(spec.roles or change(spec.graphs[0]))
         rivals = [problem.plan_for(change(graph)) for graph in rival_graphs(spec.graphs)]
         study = study_with_parts(problem, plan)[0]
         heads = study.sums(HeadCount(study.groups, study.nuisances.measurement))
-        return Inquiry(problem, plan, study, rivals, heads)
+        return FamilyAudit(problem, plan, study, rivals, heads)
 
     @property
     def is_adjusted(self) -> bool:

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from evenhand.audits.analysis import Analysis
-from evenhand.audits.families.shared import Inquiry, Shared, readings
+from evenhand.audits.families.shared import CachedProblem, FamilyAudit, readings
 from evenhand.condition import parse_condition
 from evenhand.errors import OptionError
 from evenhand.estimate.families.family import Members
@@ -29,7 +29,7 @@ class Breakdown:
     """The one behind the levels, which are a column of their own where `by` is a condition."""
 
 
-def stratified(problem: Shared) -> tuple[Shared, Breakdown | None]:
+def stratified(problem: CachedProblem) -> tuple[CachedProblem, Breakdown | None]:
     """The problem with the column of `by` checked and read. With roles, it is a confounder."""
     spec, table = problem.spec, problem.table
     if spec.by is None:
@@ -47,31 +47,31 @@ def stratified(problem: Shared) -> tuple[Shared, Breakdown | None]:
     return replace(problem, table=table), Breakdown(levels, column)
 
 
-def with_strata(analysis: Analysis, problem: Shared, breakdown: Breakdown) -> Analysis:
+def with_strata(analysis: Analysis, problem: CachedProblem, breakdown: Breakdown) -> Analysis:
     levels = breakdown.levels
-    inquiry = Inquiry.of(problem, partial(_within_levels, problem, breakdown))
-    inquiry.require_adjustment("by", f"the risk within each level of {levels.name!r} to be")
+    audit = FamilyAudit.of(problem, partial(_within_levels, problem, breakdown))
+    audit.require_adjustment("by", f"the risk within each level of {levels.name!r} to be")
     family = Strata(levels, problem.spec.min_group_size)
-    members = inquiry.members(family)
+    members = audit.members(family)
     assert isinstance(members, StrataMembers)
     places = np.flatnonzero(members.people > 0).tolist()
     known = _stacked(members).effective_size.min(axis=-1) > 0
-    tests = inquiry.effective_tests(members, lambda e, p: np.flatnonzero(known[:, e, p]).tolist())
-    answers = inquiry.answers(family, places, tests)
+    tests = audit.effective_tests(members, lambda e, p: np.flatnonzero(known[:, e, p]).tolist())
+    answers = audit.answers(family, places, tests)
     labels = tuple(map(levels.label, places))
     lines = [
         [
             LevelGap(level=label, people=float(members.people[place]), **vars(gap))
             for label, place, gap in zip(labels, places, same, strict=True)
         ]
-        for same in zip(*map(inquiry.gaps, answers), strict=True)
+        for same in zip(*map(audit.gaps, answers), strict=True)
     ]
     verdicts = tuple(it.judgement.verdict for it in answers)
     return analysis.with_numbers(
         by=Stratification(levels.name, levels.read_as, levels.ordered, labels, verdicts),
         strata=tuple(row for line in lines for row in line),
         heterogeneity=tuple(
-            _heterogeneity(inquiry, levels, readings(family, places[0], answers[0]), lines)
+            _heterogeneity(audit, levels, readings(family, places[0], answers[0]), lines)
         ),
     )
 
@@ -82,11 +82,11 @@ def _stacked(members: Members) -> Estimate:
 
 
 def _heterogeneity(
-    inquiry: Inquiry, levels: Levels, each: Sequence[Members], lines: Sequence[Sequence[LevelGap]]
+    audit: FamilyAudit, levels: Levels, each: Sequence[Members], lines: Sequence[Sequence[LevelGap]]
 ) -> Iterator[Heterogeneity]:
     """The levels differ only as surely as they do under every reading in `each`."""
-    standard, others = inquiry.problem.spec.standard(), len(lines) // len(ERRORS)
-    errors = len(standard.errors) if inquiry.plan.facts.diagnostic_path else 1
+    standard, others = audit.problem.spec.standard(), len(lines) // len(ERRORS)
+    errors = len(standard.errors) if audit.plan.facts.diagnostic_path else 1
     alpha = (1 - standard.level) / (others * errors * standard.family)
     stacks = [_stacked(members) for members in each]
     differences = [Differences.of(stack) for stack in stacks]
@@ -121,13 +121,13 @@ def _heterogeneity(
         )
 
 
-def _own_nodes(problem: Shared) -> list[str]:
+def _own_nodes(problem: CachedProblem) -> list[str]:
     return [
         *dict.fromkeys([*problem.group_nodes, *problem.question.causes, problem.question.decision])
     ]
 
 
-def _refuse_influenced(problem: Shared, column: str) -> None:
+def _refuse_influenced(problem: CachedProblem, column: str) -> None:
     """Who is in a level of such a column depends on the group, so a gap there is not causal."""
     start = "`by` needs a column that the group, the outcome and the decision do not influence, but"
     own = _own_nodes(problem)
@@ -148,7 +148,7 @@ def _refuse_influenced(problem: Shared, column: str) -> None:
                 raise OptionError(f"{start} the graph has {' -> '.join(path)}.")
 
 
-def _within_levels(problem: Shared, breakdown: Breakdown, graph: Graph) -> Graph:
+def _within_levels(problem: CachedProblem, breakdown: Breakdown, graph: Graph) -> Graph:
     """A graph with more arrows, so that whatever adjusts for it adjusts for the levels too.
 
     A column that the graph lacks may cause anything. One that it has keeps its causes, so that a

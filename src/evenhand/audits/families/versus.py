@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from evenhand.audits.analysis import Analysis
-from evenhand.audits.families.shared import Inquiry, Shared, difference_rows, readings
+from evenhand.audits.families.shared import CachedProblem, FamilyAudit, difference_rows, readings
 from evenhand.condition import parse_condition
 from evenhand.errors import OptionError, TableError
 from evenhand.estimate.families.versus import HasLabel, Versus, change
@@ -23,7 +23,7 @@ class Second:
     """The one that its condition tests."""
 
 
-def with_second_decision(problem: Shared) -> tuple[Shared, Second | None]:
+def with_second_decision(problem: CachedProblem) -> tuple[CachedProblem, Second | None]:
     """The problem with a column for the decision of `versus`, which every study then reads."""
     spec, table = problem.spec, problem.table
     if spec.versus is None:
@@ -38,27 +38,27 @@ def with_second_decision(problem: Shared) -> tuple[Shared, Second | None]:
     return replace(problem, table=table, responses=(second.response,)), second
 
 
-def with_versus(analysis: Analysis, problem: Shared, second: Second) -> Analysis:
+def with_versus(analysis: Analysis, problem: CachedProblem, second: Second) -> Analysis:
     key, record = second.response.key, analysis.record
     if (blank_share := record.blank_shares.get(key, 0.0)) == 1:
         raise TableError(
             f"Nobody has both decisions: {second.column!r} is blank in every row used."
         )
     problem = replace(problem, complete=(key,) if blank_share else ())
-    inquiry = Inquiry.of(problem, partial(_for_both, problem, second.column))
-    inquiry.require_adjustment("versus", "the risks of both decisions to be")
+    audit = FamilyAudit.of(problem, partial(_for_both, problem, second.column))
+    audit.require_adjustment("versus", "the risks of both decisions to be")
     family = Versus(second.response)
-    first, other = inquiry.answers(family, (0, 1))
-    if np.ptp(second.response(inquiry.study.nuisances.training)) == 0:
+    first, other = audit.answers(family, (0, 1))
+    if np.ptp(second.response(audit.study.nuisances.training)) == 0:
         other = replace(other, judgement=other.judgement.doubting(f.Doubt("one decision")))
 
     changes = [change(members) for members in readings(family, 1, other)]
     rows = difference_rows(changes, other.solution.risks.comparisons, other.judgement.standard)
     label, verdict = second.response.label, other.judgement.verdict
     return analysis.with_numbers(
-        versus=inquiry.withheld(rows),
+        versus=audit.withheld(rows),
         second_decision=SecondDecision(
-            label, verdict, inquiry.gaps(other), inquiry.gaps(first), blank_share
+            label, verdict, audit.gaps(other), audit.gaps(first), blank_share
         ),
         # It was read like a covariate, but it is none.
         blank_shares={name: it for name, it in record.blank_shares.items() if name != key},
@@ -66,7 +66,7 @@ def with_versus(analysis: Analysis, problem: Shared, second: Second) -> Analysis
     )
 
 
-def _for_both(problem: Shared, column: str, graph: Graph) -> Graph:
+def _for_both(problem: CachedProblem, column: str, graph: Graph) -> Graph:
     """A graph whose adjustment serves both decisions.
 
     One that serves a node serves any function of its parents, so the second decision is made a

@@ -77,15 +77,17 @@ class Rescaled:
 
 
 @dataclass(frozen=True, eq=False)
-class Derived(Aipw):
+class _DerivedAipw(Aipw):
     """An estimator whose regressions are worked out from those of others."""
 
     predict: Callable[[Batch], list[Floats]]
 
     @staticmethod
-    def of(like: Aipw, response: Response, predict: Callable[[Batch], list[Floats]]) -> "Derived":
+    def of(
+        like: Aipw, response: Response, predict: Callable[[Batch], list[Floats]]
+    ) -> "_DerivedAipw":
         estimand = replace(like.estimand, response=response)
-        return Derived(estimand, like.weights, like.regressions, predict)
+        return _DerivedAipw(estimand, like.weights, like.regressions, predict)
 
     def predictions(self, batch: Batch) -> list[Floats]:
         regressions = batch.cached((self, "regressions"), self.predict, batch)
@@ -145,7 +147,7 @@ class CutOffs(Family):
         count = len(cut_offs) + 1
         total, size = (totals(tier, it, count) for it in (weight * self.mean(batch), weight))
         means = np.maximum.accumulate(divide(total, size, otherwise=0.0))
-        return Derived.of(cut_offs[0], self.mean, partial(_summed, tuple(cut_offs), means))
+        return _DerivedAipw.of(cut_offs[0], self.mean, partial(_summed, tuple(cut_offs), means))
 
 
 def _summed(cut_offs: Sequence[Aipw], means: Floats, batch: Batch) -> list[Floats]:
@@ -168,7 +170,7 @@ def _recalibrated(nuisances: Nuisances, block: Aipw, response: Response) -> Aipw
             _fit_logistic(size.reshape(len(cells), -1), events.reshape(len(cells), -1)).ravel()
         )
         target = tables[-1][cells]
-    return Derived.of(block, response, partial(_looked_up, block, tables[::-1]))
+    return _DerivedAipw.of(block, response, partial(_looked_up, block, tables[::-1]))
 
 
 def _looked_up(block: Aipw, tables: Sequence[Floats], batch: Batch) -> list[Floats]:

@@ -69,7 +69,7 @@ class Family(ABC):
         """`fits` has the estimators of `response`, for each population."""
 
     def member(self, target: Target, place: int) -> Target:
-        return replace(target, member=partial(self._solution, place))
+        return replace(target, solver=partial(self._solution, place))
 
     def solved(self, study: Study, plan: Plan, target: Target, level: float) -> Members:
         """The plan must be one by adjustment."""

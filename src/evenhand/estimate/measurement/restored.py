@@ -218,7 +218,7 @@ class Restoration:
 
 
 def bounded_risks(
-    readings: Sequence[tuple[Restoration, Population]],
+    restorations: Sequence[tuple[Restoration, Population]],
     assumed: Assumed,
     level: float,
     *,
@@ -229,9 +229,13 @@ def bounded_risks(
 
     With one of `outcomes`, only its own error's row is of use.
     """
-    outcomes = outcomes if readings[0][0].sets_outcome else (0,)
+    outcomes = outcomes if restorations[0][0].sets_outcome else (0,)
     each = [
-        [it for fit, who in readings for it in fit.estimates(assumed, who, outcome, quick=quick)]
+        [
+            it
+            for fit, who in restorations
+            for it in fit.estimates(assumed, who, outcome, quick=quick)
+        ]
         for outcome in outcomes
     ]
 

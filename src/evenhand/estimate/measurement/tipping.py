@@ -30,7 +30,7 @@ class Exploration:
 
     risks: Risks
     assumed: Assumed
-    readings: Sequence[Sequence[tuple[Restoration, Population]]]
+    restorations: Sequence[Sequence[tuple[Restoration, Population]]]
     """For each population, as `bounded_risks` takes them."""
     standard: Standard
     shown: Bools
@@ -58,7 +58,7 @@ class Exploration:
         level = self.standard.level
         each = [
             bounded_risks(it, assumed, level, quick=True, outcomes=outcomes)()
-            for it in self.readings
+            for it in self.restorations
         ]
         return Risks.of(self.risks.comparisons, each).by_pair
 

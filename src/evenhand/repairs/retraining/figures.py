@@ -10,7 +10,7 @@ from evenhand.inference.envelope import hull
 from evenhand.inference.estimate import bonferroni_level
 from evenhand.inference.tabulate import number
 from evenhand.repairs.retraining.sample import Sample
-from evenhand.repairs.retraining.search import Searcher, Trial
+from evenhand.repairs.retraining.search import Attempt, Searcher
 from evenhand.schema.alternatives import Candidate, GroupFigures, Search
 from evenhand.schema.audit import ERRORS
 from evenhand.table import GROUP
@@ -36,12 +36,15 @@ class _HeldOut:
     def outcome_rate(self, among: Bools) -> float | None:
         return self.rate(self.outcome, among & self.recorded)
 
-    def accuracy(self, trial: Trial) -> float:
-        return self.mean(trial.decided == self.outcome, self.recorded)
+    def accuracy(self, attempt: Attempt) -> float:
+        return self.mean(attempt.decided == self.outcome, self.recorded)
 
-    def auc(self, trial: Trial) -> float:
+    def auc(self, attempt: Attempt) -> float:
         """The chance that a person with the outcome outscores one without; a tie counts half."""
-        rank, weight = np.unique(trial.scores, return_inverse=True)[1], self.weight * self.recorded
+        rank, weight = (
+            np.unique(attempt.scores, return_inverse=True)[1],
+            self.weight * self.recorded,
+        )
         having, lacking = totals(rank, weight * self.outcome), totals(rank, weight * ~self.outcome)
         return float(having @ (np.cumsum(lacking) - lacking / 2) / (having.sum() * lacking.sum()))
 
@@ -60,13 +63,13 @@ def summarize(searcher: Searcher) -> Search:
         held_out_people=float(rows.people.sum()),
         blank_outcomes=int((~sample.recorded).sum()),
         small_groups=sample.small_groups,
-        candidates=tuple(_candidate(searcher, rows, trial) for trial in searcher.trials),
+        candidates=tuple(_candidate(searcher, rows, attempt) for attempt in searcher.attempts),
         abandoned=tuple(searcher.abandoned),
         best=_best(searcher, rows).model.name,
     )
 
 
-def _best(searcher: Searcher, rows: _HeldOut) -> Trial:
+def _best(searcher: Searcher, rows: _HeldOut) -> Attempt:
     """Of those within `max_gap` the least costly, or if there is none, that of the least gap.
 
     Alternatives at the very edge of `max_gap` are a last resort. A false positive costs t and a
@@ -74,7 +77,7 @@ def _best(searcher: Searcher, rows: _HeldOut) -> Trial:
     are ties (Breiman and others 1984). The present model wins a tie, or else the smaller gap.
     """
     own = set(searcher.sample.problem.group_nodes)
-    blind = [it for it in searcher.trials if not own & set(it.model.features)]
+    blind = [it for it in searcher.attempts if not own & set(it.model.features)]
     within = [it for it in blind if it.widest <= searcher.max_gap]
     if not within:
         return min(blind, key=lambda it: it.widest)
@@ -87,24 +90,24 @@ def _best(searcher: Searcher, rows: _HeldOut) -> Trial:
         excess = excess * rows.recorded
         return bool(excess @ rows.weight <= np.sqrt(excess**2 @ rows.squares))
 
-    tied = [trial for trial, cost in zip(within, costs, strict=True) if ties(cost - least)]
+    tied = [attempt for attempt, cost in zip(within, costs, strict=True) if ties(cost - least)]
     return min(tied, key=lambda it: (it.method != "present", it.widest))
 
 
-def _candidate(searcher: Searcher, rows: _HeldOut, trial: Trial) -> Candidate:
-    sample, risks = searcher.sample, trial.readings[0]
+def _candidate(searcher: Searcher, rows: _HeldOut, attempt: Attempt) -> Candidate:
+    sample, risks = searcher.sample, attempt.readings[0]
     gaps, pairs = risks.by_pair.point @ DIFFERENCE, risks.comparisons.pairs
     widest = np.nan_to_num(np.abs(gaps)).argmax(axis=1)
     pair, other = widest[sample.error], 1 - sample.error
     # The same rows chose the candidate and its widest pair: Bonferroni's correction allows for it.
-    level = bonferroni_level(sample.problem.spec.level, len(searcher.trials) * len(pairs))
-    low, high = hull(difference_limits(it.by_pair, level) for it in trial.readings)
-    accuracy = rows.accuracy(trial)
+    level = bonferroni_level(sample.problem.spec.level, len(searcher.attempts) * len(pairs))
+    low, high = hull(difference_limits(it.by_pair, level) for it in attempt.readings)
+    accuracy = rows.accuracy(attempt)
     return Candidate(
-        name=trial.model.name,
-        method=trial.method,
-        dropped=tuple(trial.model.constants),
-        threshold=trial.model.threshold,
+        name=attempt.model.name,
+        method=attempt.method,
+        dropped=tuple(attempt.model.constants),
+        threshold=attempt.model.threshold,
         group=risks.comparisons.groups[pairs[pair, 0]],
         reference=risks.comparisons.groups[pairs[pair, 1]],
         gap=float(gaps[sample.error, pair]),
@@ -112,23 +115,23 @@ def _candidate(searcher: Searcher, rows: _HeldOut, trial: Trial) -> Candidate:
         high=float(high[sample.error, pair]),
         other_gap=None if sample.subject.forecast else number(gaps[other, widest[other]]),
         accuracy=accuracy,
-        auc=rows.auc(trial),
-        adverse_rate=float(np.average(trial.decided, weights=rows.weight)),
-        outcome_rate_approved=rows.outcome_rate(~trial.decided),
-        within_max_gap=trial.widest <= searcher.max_gap,
+        auc=rows.auc(attempt),
+        adverse_rate=float(np.average(attempt.decided, weights=rows.weight)),
+        outcome_rate_approved=rows.outcome_rate(~attempt.decided),
+        within_max_gap=attempt.widest <= searcher.max_gap,
         on_frontier=not any(
-            it.widest < trial.widest and rows.accuracy(it) > accuracy for it in searcher.trials
+            it.widest < attempt.widest and rows.accuracy(it) > accuracy for it in searcher.attempts
         ),
-        groups=tuple(_by_group(rows, trial, searcher.trials[0].decided)),
+        groups=tuple(_by_group(rows, attempt, searcher.attempts[0].decided)),
     )
 
 
-def _by_group(rows: _HeldOut, trial: Trial, before: Bools) -> Sequence[GroupFigures]:
-    sample, risks, figures = rows.sample, trial.readings[0], []
-    spared, flagged = before & ~trial.decided, ~before & trial.decided
+def _by_group(rows: _HeldOut, attempt: Attempt, before: Bools) -> Sequence[GroupFigures]:
+    sample, risks, figures = rows.sample, attempt.readings[0], []
+    spared, flagged = before & ~attempt.decided, ~before & attempt.decided
     for place, group in enumerate(sample.subject.groups):
         member = sample.cases[GROUP][rows.held] == place
-        rate = rows.rate(trial.decided, member)
+        rate = rows.rate(attempt.decided, member)
         risk = risks.by_group.point[sample.error, place]
         figures.append(
             GroupFigures(

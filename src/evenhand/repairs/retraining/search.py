@@ -26,7 +26,7 @@ YIELD_RANGE = (0.5, 2.5)
 
 
 @dataclass(frozen=True)
-class Trial:
+class Attempt:
     """Arrays have an entry for each held-out row."""
 
     model: Retrained
@@ -53,7 +53,7 @@ class Searcher:
     """The user's, which is never changed."""
     max_gap: float
     adverse_rate: float | None
-    trials: list[Trial] = field(default_factory=list)
+    attempts: list[Attempt] = field(default_factory=list)
     abandoned: list[Abandoned] = field(default_factory=list)
     cut: float = 0.5
     """The probability of the outcome at the first blind model's threshold."""
@@ -81,20 +81,20 @@ class Searcher:
     @property
     def safe_gap(self) -> float:
         """`max_gap` less a standard error, and at least its half: the true gap may be wider."""
-        errors = self.trials[0].readings[0].by_pair.standard_error(DIFFERENCE)[self.sample.error]
+        errors = self.attempts[0].readings[0].by_pair.standard_error(DIFFERENCE)[self.sample.error]
         return max(self.max_gap - float(errors.max()), self.max_gap / 2)
 
-    def _reweigh(self, blind: Trial, reweighting: Reweighting) -> None:
+    def _reweigh(self, blind: Attempt, reweighting: Reweighting) -> None:
         """A secant search: an estimator yields only a part of the change that it is taught."""
         last, change, step = blind, 0 * blind.gaps, -blind.gaps / 2
         for letter in ascii_uppercase[:MOST_REFITS]:
             change, dropped = change + step, list(blind.model.constants)
             labels, factor = reweighting.training(change)
-            trial = self._try(f"reweighted {letter}", "reweighted", dropped, labels, factor)
-            if trial.widest <= self.safe_gap or not step.any():
+            attempt = self._try(f"reweighted {letter}", "reweighted", dropped, labels, factor)
+            if attempt.widest <= self.safe_gap or not step.any():
                 return
-            gained = np.clip((trial.gaps - last.gaps) @ step / (step @ step), *YIELD_RANGE)
-            last, step = trial, -trial.gaps / gained
+            gained = np.clip((attempt.gaps - last.gaps) @ step / (step @ step), *YIELD_RANGE)
+            last, step = attempt, -attempt.gaps / gained
 
     def _try(
         self,
@@ -103,7 +103,7 @@ class Searcher:
         dropped: Sequence[str],
         labels: Bools | None = None,
         factor: Floats | float = 1.0,
-    ) -> Trial:
+    ) -> Attempt:
         try:
             model, scores = self._fit(name, dropped, labels, factor)
         except SystemCallError as error:
@@ -114,8 +114,8 @@ class Searcher:
         gaps = (-1) ** sample.error * readings[0].by_pair.point[sample.error, :others] @ DIFFERENCE
         if np.isnan(gaps).any():
             raise RepairError("The held-out rows do not show every group's risk. Give more rows.")
-        self.trials.append(Trial(model, method, scores, readings, gaps))
-        return self.trials[-1]
+        self.attempts.append(Attempt(model, method, scores, readings, gaps))
+        return self.attempts[-1]
 
     def _fit(
         self, name: str, dropped: Sequence[str], labels: Bools | None, factor: Floats | float
@@ -159,7 +159,7 @@ def _without(names: Sequence[str]) -> str:
     return f"without {names[0] if len(names) == 1 else f'{len(names)} inputs'}"
 
 
-def _calibrated(sample: Sample, trial: Trial) -> tuple[Floats, float]:
+def _calibrated(sample: Sample, attempt: Attempt) -> tuple[Floats, float]:
     """The scores and the threshold as probabilities (Platt 1999), which margins are not.
 
     The threshold stays clear of 0 and 1, since weights are divided by it.
@@ -167,8 +167,8 @@ def _calibrated(sample: Sample, trial: Trial) -> tuple[Floats, float]:
     from scipy.special import logit
     from sklearn.linear_model import LogisticRegression
 
-    values, held = np.append(trial.scores, trial.model.threshold), sample.share > 0
-    if System.of(trial.model.estimator).method == "predict_proba":
+    values, held = np.append(attempt.scores, attempt.model.threshold), sample.share > 0
+    if System.of(attempt.model.estimator).method == "predict_proba":
         values = logit(np.clip(values, 1e-4, 1 - 1e-4))
     values = (values[:, None] - values.mean()) / values.std()
     weight = (sample.held_out * sample.recorded)[held]
