@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any, Literal, Never
 
 from evenhand.errors import OptionError
-from evenhand.files import PathLike, check_destination, write_text
+from evenhand.files import PathLike
 from evenhand.repairs.retraining.figures import summarize
 from evenhand.repairs.retraining.fitting import Retrained, check_estimator
 from evenhand.repairs.retraining.sample import Sample
 from evenhand.repairs.retraining.search import Searcher
 from evenhand.report import alternatives as report
 from evenhand.schema.alternatives import Candidate, Search
-from evenhand.schema.saving import plain
+from evenhand.schema.saving import plain, save
 from evenhand.spec.audit import AuditSpec, check_names
 from evenhand.spec.values import Names, number, refuse
 
@@ -64,12 +64,7 @@ class Alternatives:
 
     def save(self, path: PathLike) -> None:
         """Write the page to a name that ends in .html, or the figures to one in .json."""
-        writers = {".html": self.to_html, ".htm": self.to_html, ".json": self.to_json}
-        write = writers.get(Path(path).suffix.lower())
-        if write is None:
-            raise OptionError(f"Cannot tell what to write to {path}. End it in .html or .json.")
-        check_destination(path, self.inputs)
-        write_text(path, write() + "\n", self.inputs)
+        save(self, path, self.inputs)
 
 
 def alternatives(

@@ -9,6 +9,7 @@ from evenhand.audits.readings import Reader, leading_pair, leaving_out, worth_re
 from evenhand.estimate.sensitivity import SensitivityModel, measured_gammas
 from evenhand.estimate.solution import solve
 from evenhand.inference.contrasts import DIFFERENCE
+from evenhand.inference.ranking import compared_group
 from evenhand.progress import track
 from evenhand.schema.audit import ERRORS, Sensitivity
 from evenhand.table.cases import GROUP, OUTCOME
@@ -28,7 +29,7 @@ def hidden_causes(reader: Reader, found: Answer) -> tuple[Sensitivity, ...]:
     lead, place, group = leading_pair(judgement), None, None
     # Under a graph that allows no gap, the one that is tested is not the one that is reported.
     if lead and not found.plan.sceptical:
-        group = lead.other if lead.group == judgement.reference else lead.group
+        group = compared_group(lead, judgement.reference)
         place = ERRORS.index(lead.error), comparisons.others.index(comparisons.groups.index(group))
     is_shown = lead is not None and lead.shown and judgement.verdict != "satisfied"
     if not (spec.explain or is_shown or judgement.verdict != "inconclusive"):

@@ -15,7 +15,7 @@ from evenhand.graph.graph import Graph
 from evenhand.graph.plan import Plan
 from evenhand.graph.roles import Roles
 from evenhand.inference import findings as f
-from evenhand.inference.ranking import ranked_pairs
+from evenhand.inference.ranking import compared_group, ranked_pairs
 from evenhand.inference.verdict import Judgement, PairVerdict
 from evenhand.schema.audit import Rival, Turn, Verdict
 
@@ -45,7 +45,7 @@ class Reading:
     ) -> Turn:
         if (lead := leading_pair(self.judgement)) is None:
             return Turn(assumption, column, self.verdict, None)
-        group = lead.other if lead.group == self.judgement.reference else lead.group
+        group = compared_group(lead, self.judgement.reference)
         (gap,) = (it for it in self.answer.gaps() if (it.group, it.error) == (group, lead.error))
         return Turn(assumption, column, self.verdict, gap.estimate, group, lead.error)
 

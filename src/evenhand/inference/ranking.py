@@ -6,6 +6,11 @@ from evenhand.inference.verdict import AnyPair
 from evenhand.schema.audit import ERRORS, Error
 
 
+def compared_group(pair: AnyPair, reference: str | None) -> str:
+    """Of a pair with the reference, the group that is not the reference."""
+    return pair.other if pair.group == reference else pair.group
+
+
 def ranked_pairs(
     pairs: Sequence[AnyPair],
     reference: str | None,
@@ -25,7 +30,7 @@ def ranked_pairs(
         for group in (pair.group, pair.other)
     }
     found = {
-        (pair.other if pair.group == reference else pair.group, pair.error): pair
+        (compared_group(pair, reference), pair.error): pair
         for pair in judged
         if reference in (pair.group, pair.other)
     }

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import networkx as nx
 
-from evenhand.inference.ranking import ranked_pairs
+from evenhand.inference.ranking import compared_group, ranked_pairs
 from evenhand.inference.verdict import LEAST_EFFECTIVE_SIZE
 from evenhand.schema.audit import ERRORS, Error, Findings, Gap, Observed, Pair, Risk, Verdict
 
@@ -71,7 +71,7 @@ def against_reference(findings: Findings, error: Error) -> dict[str, Pair]:
     """The pair that each group forms with the reference."""
     reference = findings.subject.reference
     return {
-        pair.other if pair.group == reference else pair.group: pair
+        compared_group(pair, reference): pair
         for pair in findings.pairs
         if pair.error == error and reference in (pair.group, pair.other)
     }
