@@ -116,6 +116,29 @@ def covariates(count):
     return timed(lambda: eh.audit(table, **world.options(table)).verdict)
 
 
+def explained(count):
+    """Half of the covariates confound, and half are predictors that carry the group's effect."""
+    import evenhand as eh
+    from benchmarks.tasks import system
+
+    table = system(count, groups=2, nodes=9).simulate(5_000)
+    confounders, predictors = ([c for c in table.columns if c[0] == kind] for kind in "zx")
+    options = QUESTION | {"confounders": confounders, "predictors": predictors, "explain": True}
+    return timed(lambda: eh.audit(table, decision="decision", **options).verdict)
+
+
+def hidden(nodes):
+    """`check` on a sparse graph in which every fifth upstream node is hidden."""
+    import evenhand as eh
+    from benchmarks.tasks import system
+
+    model = system(4, groups=2, nodes=nodes)
+    unseen = [f"u{place}" for place in range(0, nodes - 9, 5)]
+    graph = "; ".join([str(model.graph), *(f"{name} [latent]" for name in unseen)])
+    table = model.simulate(2_000).drop(unseen)
+    return timed(lambda: len(str(eh.check(graph, table))))
+
+
 def groups(count):
     import evenhand as eh
 

@@ -158,7 +158,8 @@ def fit_aipw(nuisances: Nuisances, estimand: Estimand) -> Aipw:
         key = (estimand.response, given, *regressions, estimand.outcome if regressions else None)
         fitted = nuisances.cached(key, _regress_each, nuisances, targets, given, reads_outcome)
         regressions.insert(0, fitted)
-        targets = _predict(batch, assignment, fitted)
+        if assignment.earlier:
+            targets = _predict(batch, assignment, fitted)
     return Aipw(estimand, weights, tuple(regressions))
 
 
@@ -180,5 +181,8 @@ def _settings(assignment: Assignment) -> list[Setting]:
 
 
 def _predict(batch: Batch, assignment: Assignment, regressions: tuple[Regression, ...]) -> Floats:
-    rows = [batch.predict(regression, _settings(assignment)) for regression in regressions]
-    return rows[0] if len(rows) == 1 else np.concatenate(rows)
+    def compute() -> Floats:
+        rows = [batch.predict(regression, _settings(assignment)) for regression in regressions]
+        return rows[0] if len(rows) == 1 else np.concatenate(rows)
+
+    return batch.shared((assignment, regressions), compute)

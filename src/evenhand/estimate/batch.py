@@ -1,6 +1,6 @@
 """Cases that remember what was predicted for them, and the sums of their scores."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from operator import add
@@ -18,6 +18,13 @@ Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
 
 SCORES_AT_ONCE = 200_000
+_FEWEST_CASES_AT_ONCE = 2_000
+"""With fewer, the calls cost more than the arithmetic."""
+_MOST_FAMILIES_KEPT = 16
+
+
+def _cases_at_once(rows: int) -> int:
+    return max(SCORES_AT_ONCE // rows, _FEWEST_CASES_AT_ONCE)
 
 
 class Cache(dict[object, Any]):
@@ -39,14 +46,31 @@ class Cache(dict[object, Any]):
 class Batch:
     cases: Cases
     cached: Cache = field(default_factory=Cache)
+    shared: Cache = field(default_factory=Cache)
+    """The predictions and indicators that serve many estimands. Cases are on their last axis."""
+
+    def afresh(self) -> "Batch":
+        """The same cases and predictions. What else is worked out for them goes when it does."""
+        return Batch(self.cases, shared=self.shared)
+
+    def parts(self, rows: int) -> Iterator[tuple[slice, "Batch"]]:
+        """Runs of the cases that are short enough for many arrays of shape (rows, cases)."""
+        step = _cases_at_once(rows)
+        if len(self.cases) <= step:
+            yield slice(None), self
+            return
+        for start in range(0, len(self.cases), step):
+            run = slice(start, start + step)
+            known = Cache({key: values[..., run] for key, values in self.shared.items()})
+            yield run, Batch(self.cases.take(run), shared=known)
 
     def predict(self, regression: Regression, settings: Sequence[Setting] = ({},)) -> Floats:
         """Out of fold, shape (settings, cases)."""
-        return self.cached((regression, repr(settings)), regression, self.cases, settings)
+        return self.shared((regression, repr(settings)), regression, self.cases, settings)
 
     def probabilities(self, model: Probabilities, setting: Setting) -> Floats:
         """Out of fold, shape (levels, cases)."""
-        return self.cached((model, repr(setting)), model, self.cases, setting)
+        return self.shared((model, repr(setting)), model, self.cases, setting)
 
 
 Scorer = Callable[[Batch], Scores]
@@ -74,7 +98,7 @@ class Totals:
 
 
 def total(batch: Batch, scorers: Mapping[Hashable, Sequence[Scorer]], groups: int) -> Totals:
-    cases, step = batch.cases, SCORES_AT_ONCE // groups
+    cases, step = batch.cases, _cases_at_once(groups)
     if len(cases) > step:
         # Within one group most scores are zero, and cost nothing.
         cases = cases.take(np.argsort(cases[GROUP], kind="stable"))
@@ -82,7 +106,9 @@ def total(batch: Batch, scorers: Mapping[Hashable, Sequence[Scorer]], groups: in
         return reduce(add, (total(Batch(part), scorers, groups) for part in parts))
 
     def sums(family: Sequence[Scorer]) -> InfluenceSums:
-        scores = {name: values for scorer in family for name, values in scorer(batch).items()}
+        # A few families share their weights. Those of a family for each pair would fill the memory.
+        own = batch if len(scorers) <= _MOST_FAMILIES_KEPT else batch.afresh()
+        scores = {name: values for scorer in family for name, values in scorer(own).items()}
         return InfluenceSums.of(scores, cases.weight, cases.weight_squares, cases.cluster)
 
     return Totals({name: sums(family) for name, family in scorers.items()})

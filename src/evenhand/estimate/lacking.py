@@ -13,6 +13,7 @@ from evenhand.arrays import Bools, Floats, divide, totals
 from evenhand.estimate.aipw import Aipw
 from evenhand.estimate.nuisances import Nuisances
 from evenhand.estimate.positivity import runs
+from evenhand.estimate.weights import Weights
 from evenhand.table.cases import GROUP, OUTCOME, Cases
 
 LEAST_SHARE = 0.005
@@ -39,16 +40,25 @@ class Unsupported:
 def describe_unsupported(nuisances: Nuisances, estimator: Aipw, rows: int) -> Iterator[Unsupported]:
     """Intervention by intervention, for each of the estimator's `rows`."""
     batch, interventions = nuisances.training, estimator.estimand.interventions
-    steps = estimator.weights(batch)
-    weight = divide(nuisances.fitter.weight, (nuisances.fitter.weight * steps[0].weight).sum(), 0.0)
-    for intervention, step in zip(interventions, steps[1:], strict=True):
+    population, weight = estimator.estimand.population, nuisances.fitter.weight
+    weight = divide(weight, (weight * population(batch).member).sum(), 0.0)
+
+    def by_run(place: int) -> Iterator[tuple[Floats, Weights]]:
+        for run, part in nuisances.parts(population.arms):
+            yield weight[run], estimator.weights(part)[place]
+
+    for place, intervention in enumerate(interventions, 1):
         columns = [key for key in intervention.history if key not in (GROUP, OUTCOME)]
-        trimmed, retained = (
-            np.broadcast_to(it, (rows, len(weight))) for it in (step.trimmed, step.retained)
-        )
-        for row in np.flatnonzero(trimmed @ weight > LEAST_SHARE).tolist():
-            amounts = trimmed[row] * weight, retained[row] * weight
-            yield from _by_column(batch.cases, columns, row, *amounts)
+        shares = sum((step.trimmed @ own for own, step in by_run(place)), np.zeros(rows))
+        if not (short := np.flatnonzero(shares > LEAST_SHARE).tolist()):
+            continue
+        amounts = [
+            [np.broadcast_to(it, (rows, len(own)))[short] * own for it in (at.trimmed, at.retained)]
+            for own, at in by_run(place)
+        ]
+        for index, row in enumerate(short):
+            trimmed, retained = (np.concatenate([it[k][index] for it in amounts]) for k in (0, 1))
+            yield from _by_column(batch.cases, columns, row, trimmed, retained)
 
 
 def _by_column(

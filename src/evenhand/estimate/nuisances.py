@@ -4,13 +4,13 @@ Each is fitted once, however many estimands use it. The `Fitter` counts where ce
 filled, and otherwise cross-fits a learner, so that every prediction here is out of fold.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from evenhand.arrays import Floats
+from evenhand.arrays import Floats, Ints
 from evenhand.estimate.batch import Batch, Cache
 from evenhand.estimate.measurement import Measurement, Missingness
 from evenhand.estimate.measurement.proxies import Membership, keys_of
@@ -87,10 +87,14 @@ class Nuisances:
         weight = self._weight(reads_outcome)
         return self.fitter.mean(target, given, weight, like, self.learners.regression)
 
+    def parts(self, arms: Ints | None) -> Iterator[tuple[slice, Batch]]:
+        """The training cases in runs, for work with a row for each of some groups, or of all."""
+        return self.training.parts(self.groups if arms is None else len(arms))
+
     def mean(self, values: Floats) -> Floats:
         """Over the whole table, as the training cases show it. Shape (..., cases) to (...)."""
         weight = self.fitter.weight
-        return (values * weight).sum(axis=-1) / weight.sum()  # type: ignore[no-any-return]
+        return np.asarray(np.einsum("...i,...i", values, weight) / weight.sum())
 
     def _weight(self, reads_outcome: bool) -> Floats | float:
         return self.measurement.fitting_weight(self.training) if reads_outcome else 1.0

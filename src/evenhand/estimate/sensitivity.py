@@ -73,16 +73,18 @@ class _Untreated:
 def _binned(nuisances: Nuisances, estimator: Aipw, sizes: Floats, key: str) -> Floats:
     """Each bin's share of the population outside the arm, and that share times its risk."""
     place = [it.key for it in estimator.estimand.interventions].index(key)
-    batch, weight = nuisances.training, nuisances.fitter.weight
-    steps, rows = estimator.weights(batch), len(sizes)
-    adverse = plus_four(estimator.predictions(batch)[place], sizes[:, None])
-    m = 1 - adverse if estimator.estimand.outcome else adverse
-    outside = steps[place + 1].retained * (1 - steps[place + 1].propensity)
-    outside = outside * divide(weight, (weight * steps[0].weight).sum(), otherwise=0.0)
-    bins = np.minimum(m * _BINS, _BINS - 1).astype(int) + _BINS * np.arange(rows)[:, None]
-    amounts = np.broadcast_arrays(outside, outside * m)
-    by_bin = [totals(bins.ravel(), it.ravel(), _BINS * rows) for it in amounts]
-    return np.reshape(by_bin, (2, -1, _BINS))
+    rows, population = len(sizes), 0.0
+    by_bin = np.zeros((2, _BINS * rows))
+    for run, batch in nuisances.parts(estimator.estimand.population.arms):
+        steps, weight = estimator.weights(batch), nuisances.fitter.weight[run]
+        adverse = plus_four(estimator.predictions(batch)[place], sizes[:, None])
+        m = 1 - adverse if estimator.estimand.outcome else adverse
+        outside = steps[place + 1].retained * ((1 - steps[place + 1].propensity) * weight)
+        bins = np.minimum(m * _BINS, _BINS - 1).astype(int) + _BINS * np.arange(rows)[:, None]
+        amounts = np.broadcast_arrays(outside, outside * m)
+        by_bin += [totals(bins.ravel(), it.ravel(), _BINS * rows) for it in amounts]
+        population += (weight * steps[0].weight).sum()
+    return divide(by_bin, population, otherwise=0.0).reshape(2, -1, _BINS)
 
 
 @dataclass(frozen=True)

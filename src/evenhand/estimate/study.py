@@ -101,12 +101,14 @@ class Study:
         def measure(cases: Cases) -> Totals:
             return sums(measurement.for_scoring(Batch(prepare(cases))))
 
-        summed = sums(measurement.for_scoring(self.nuisances.training))
-        if self.dataset.sample:
+        training, sample = measurement.for_scoring(self.nuisances.training), self.dataset.sample
+        if sample is None:
+            return sums(training)
+        with one_thread():
+            if sample.rest:
+                return sample.rest(measure) + sums(training)
             # The scan meets the sample's rows again, and scores them by models that saw them.
-            with one_thread():
-                summed += self.dataset.sample.scan(measure) + -measure(self.dataset.cases)
-        return summed
+            return sample.scan(measure) + -measure(self.dataset.cases) + sums(training)
 
     @cached_property
     def of_sample(self) -> "Study":

@@ -11,6 +11,7 @@ propensities need neither trimming nor scaling: there S_k is 0 only in an empty 
 Arrays have a column for each case, and one row until the group is set, then one for each group.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -64,17 +65,13 @@ class Assignment:
         """What an earlier intervention has fixed, other than the group."""
         return {OUTCOME: self.outcome} if self.earlier and self.intervention.key == GROUP else {}
 
-    def treated(self, batch: Batch) -> Floats:
-        """D_1 ... D_k."""
-
-        def compute() -> Floats:
-            if self.intervention.key == GROUP:
-                own = self.measurement.group(batch, self.groups)
-            else:
-                own = self.measurement.outcome(batch, self.outcome)[None]
-            return own * self.earlier.treated(batch) if self.earlier else own
-
-        return batch.cached((self, "treated"), compute)
+    def treated(self, batch: Batch, rows: Callable[[Floats], Floats] = np.asarray) -> Floats:
+        """D_1 ... D_k, for the `rows` of some groups."""
+        if self.intervention.key == GROUP:
+            own = rows(self.measurement.group(batch, self.groups))
+        else:
+            own = self.measurement.outcome(batch, self.outcome)[None]
+        return own * self.earlier.treated(batch, rows) if self.earlier else own
 
     def propensity(self, batch: Batch) -> Floats:
         """pi_k. That of the outcome is at each case's own group, which alone has any weight."""
@@ -85,7 +82,7 @@ class Assignment:
         """Where the data bear out that pi_k is above 0."""
         if self.positivity is None:
             return self.propensity(batch) > 0
-        return batch.cached(self, self.positivity.holds, batch.cases, self.propensity(batch))
+        return batch.shared(self, self.positivity.holds, batch.cases, self.propensity(batch))
 
 
 def fit_assignment(
@@ -115,20 +112,20 @@ def _fit_assignment(
     if model.counted and (earlier is None or earlier.positivity is None):
         return replace(bare, arm_size=size, threshold=0 * size)
     cap = weight_cap(size)
-    positivity = fit_positivity(fitter, last.history, _arms(nuisances, bare, cap))
+    positivity = fit_positivity(fitter, last.history, _arms(nuisances, bare, treated, cap))
     threshold = nuisances.mean(treated)[:, None] / cap
     return replace(bare, arm_size=size, threshold=threshold, positivity=positivity)
 
 
-def _arms(nuisances: Nuisances, assignment: Assignment, cap: Floats) -> list[Arm]:
+def _arms(nuisances: Nuisances, assignment: Assignment, treated: Floats, cap: Floats) -> list[Arm]:
     batch, earlier, history = (
         nuisances.training,
         assignment.earlier,
         assignment.intervention.history,
     )
-    at_risk = np.maximum(earlier.treated(batch), 0) if earlier else _ONE
+    at_risk = _nonnegative(earlier.treated(batch)) if earlier else _ONE
     propensity, at_risk, treated = np.broadcast_arrays(
-        assignment.propensity(batch), at_risk, np.maximum(assignment.treated(batch), 0)
+        assignment.propensity(batch), at_risk, _nonnegative(treated)
     )
 
     def directions(rows: slice) -> list[Direction]:
@@ -145,6 +142,10 @@ def _arms(nuisances: Nuisances, assignment: Assignment, cap: Floats) -> list[Arm
             found = nuisances.cached((*key, "level", own), directions, slice(own, own + 1))
         arms.append(Arm(propensity[row], at_risk[row], treated[row], cap.item(row), found))
     return arms
+
+
+def _nonnegative(stand_in: Floats) -> Floats:
+    return np.maximum(stand_in, 0) if stand_in.min() < 0 else stand_in
 
 
 @dataclass(frozen=True)
@@ -189,9 +190,11 @@ class InverseWeights:
         rows = self.estimand.rows
         propensity = rows(assignment.propensity(batch))
         cumulative = last.cumulative * propensity
-        supported = last.supported & rows(assignment.supported(batch) & (assignment.arm_size > 0))
+        supported = (
+            last.supported & rows(assignment.supported(batch)) & (rows(assignment.arm_size) > 0)
+        )
         supported = supported & (cumulative > rows(assignment.threshold) * tilt.trimming_scale)
-        numerator = rows(assignment.treated(batch)) * supported * (scaling * tilt.expected)
+        numerator = assignment.treated(batch, rows) * supported * (scaling * tilt.expected)
         retained = last.weight * supported
         weight = divide(numerator, cumulative, otherwise=0.0)
         return Weights(weight, propensity, cumulative, supported, retained, last.weight - retained)
@@ -213,7 +216,12 @@ def _fit_weights(nuisances: Nuisances, estimand: Estimand) -> InverseWeights:
     raw = InverseWeights(estimand, (*before.assignments, assignment), (*before.scalings, _ONE))
     if assignment.positivity is None:
         return raw
-    last = raw(nuisances.training)[-1]
-    del nuisances.training.cached[raw]
-    scaling = divide(nuisances.mean(last.retained), nuisances.mean(last.weight), otherwise=1.0)
+    retained = weight = np.zeros(1)
+    for run, batch in nuisances.parts(estimand.population.arms):
+        last, case_weight = raw(batch.afresh())[-1], nuisances.fitter.weight[run]
+        retained, weight = (
+            retained + last.retained @ case_weight,
+            weight + last.weight @ case_weight,
+        )
+    scaling = divide(retained, weight, otherwise=1.0)
     return replace(raw, scalings=(*before.scalings, scaling.clip(*HAJEK_RANGE)[:, None]))

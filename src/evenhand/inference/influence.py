@@ -50,16 +50,18 @@ class InfluenceSums:
     ) -> "InfluenceSums":
         ends = np.cumsum([len(block) for block in scores.values()]).tolist()
         blocks = dict(zip(scores, map(slice, [0, *ends], ends), strict=False))
-        rows = [row for block in scores.values() for row in block] + [np.ones(len(weight))]
+        stacked = [*scores.values(), np.ones((1, len(weight)))]
         # Many rows are all zero within a batch, and their products are the costly part.
-        used = np.flatnonzero([row.any() for row in rows])
-        values = np.array([rows[index] for index in used], dtype=np.float64)
-        totals, products = np.zeros(len(rows)), np.zeros((len(rows), len(rows)))
+        nonzero = [block.any(axis=1) for block in stacked]
+        used, count = np.flatnonzero(np.concatenate(nonzero)), sum(map(len, stacked))
+        kept = (it if rows.all() else it[rows] for it, rows in zip(stacked, nonzero, strict=True))
+        values = np.concatenate(list(kept), dtype=np.float64)
+        totals, products = np.zeros(count), np.zeros((count, count))
         totals[used] = values @ weight
         clusters = cluster_totals = None
         if cluster is not None:
             clusters, by_cluster = _sum_by(cluster, values * weight)
-            cluster_totals = np.zeros((len(rows), len(clusters)))
+            cluster_totals = np.zeros((count, len(clusters)))
             cluster_totals[used] = by_cluster
         values *= np.sqrt(weight_squares)
         products[np.ix_(used, used)] = values @ values.T

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -13,6 +14,7 @@ from evenhand.learners.folds import Folds, with_columns
 from evenhand.learners.labels import ROLES, Derived, LabelColumns
 from evenhand.learners.stacking import Stack, fit_stack
 from evenhand.learners.training import Training
+from evenhand.progress import track
 from evenhand.table.cases import DECISION, GROUP, OUTCOME, Cases
 
 
@@ -36,11 +38,15 @@ class Probabilities:
 
     def __call__(self, cases: Cases, setting: Setting) -> Floats:
         """p_l = (f_l / kept_l) / sum_k (f_k / kept_k), shape (levels, cases)."""
-        fitted = np.concatenate([level(cases, [setting]) for level in self.levels])
-        if len(fitted) < len(self.kept):
-            fitted = np.concatenate([1 - fitted, fitted])
+        fitted = np.empty((len(self.kept), len(cases)))
+        for row, level in zip(fitted[-len(self.levels) :], self.levels, strict=True):
+            row[:] = level(cases, [setting])[0]
+        if len(self.levels) < len(self.kept):
+            fitted[0] = 1 - fitted[1]
         fitted /= self.kept[:, None]
-        return divide(fitted, fitted.sum(axis=0), otherwise=0.0)
+        total = fitted.sum(axis=0)
+        fitted /= np.where(total == 0, np.inf, total)
+        return fitted
 
 
 @dataclass(frozen=True)
@@ -106,7 +112,7 @@ class Fitter:
     def is_cross_fitted(self) -> bool:
         return self.prepare.folds is not None
 
-    @property
+    @cached_property
     def weight(self) -> Floats:
         """The cases' weights in the whole table."""
         return self.cases.weight * self.scale
@@ -160,7 +166,7 @@ class Fitter:
                 models[i : i + 1],
                 learner,
             )
-            for i, level in enumerate(range(count == 2, count))
+            for i, level in enumerate(track(range(count == 2, count), "Fitting each group's share"))
         )
         return Probabilities(
             tuple(levels), self.kept if as_drawn and self.kept is not None else np.ones(count)

@@ -74,6 +74,8 @@ class Sample:
     kept: Floats
     """The chance that each case was drawn: higher in small groups. Its weights are unscaled."""
     scan: Scan
+    rest: Scan | None = None
+    """Over the rows that were not drawn, where those are few enough to have been kept."""
 
 
 @dataclass(frozen=True)
@@ -134,8 +136,10 @@ class Dataset:
         cases, sample, kept = change(self.cases), self.sample, self.kept_by_group()
         if sample is None or kept is None:
             return replace(self, cases=cases)
-        whole = Sample(
-            kept[cases[GROUP].astype(np.int64)],
-            lambda measure: sample.scan(lambda batch: measure(change(batch))),
-        )
+
+        def over(scan: Scan) -> Scan:
+            return lambda measure: scan(lambda batch: measure(change(batch)))
+
+        rest = sample.rest and over(sample.rest)
+        whole = Sample(kept[cases[GROUP].astype(np.int64)], over(sample.scan), rest)
         return replace(self, cases=cases, sample=whole)

@@ -151,6 +151,8 @@ class Field:
     @cached_property
     def blank_codes(self) -> frozenset[str]:
         """The `tidy` texts that are blank, whether the user named them or their value labels."""
+        if not self.blanks:
+            return frozenset([""])
         named = {*self.blanks, *self.tidy(pl.Series(self.blanks, dtype=pl.String))}
         labelled = (code for code, label in self.value_labels.items() if label in named)
         return frozenset(["", *named, *labelled])

@@ -7,7 +7,9 @@ of the number of classes in a population", Scandinavian Journal of Statistics 11
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import chain
+from operator import add
 
 import numpy as np
 import polars as pl
@@ -36,9 +38,12 @@ from evenhand.table.query import MAX_CELLS, PEOPLE, ROWS, Query
 FEWEST_ROWS, MOST_ROWS = 60_000, 400_000
 CONTINUOUS_VALUES = 50
 WELL_FILLED = 20
+MOST_VALUES_KEPT = 2_000_000
+"""16 MB. A table of no more values keeps the rows that are not drawn, and is not read again."""
 
 # Keeps the draws apart from those of a table that was simulated with the same seed.
 _STREAM = 0x5A3B1E
+_SCANNING = "Going through every row"
 
 
 def sample_size(rows: int) -> int:
@@ -98,18 +103,32 @@ def draw(query: Query, name: str, rows: int, seed: int) -> tuple[Codebook, Tally
     book, tally = learn(query, cells, margins(query))
     chances = _chances(book, cells, sample_size(rows))
     names = query.row_names()
+    keeps_rest = (
+        rows * len(names) <= MOST_VALUES_KEPT and not query.frame.implementation.is_pyspark()
+    )
 
-    def pick(partition: int, batches: Batches) -> Iterator[list[Cases]]:
+    def pick(partition: int, batches: Batches) -> Iterator[list[list[Cases]]]:
         # One stream for a partition, so that how it is cut into batches changes nothing.
         random = np.random.default_rng([seed, _STREAM, partition])
         for batch in batches:
             chance = chances[_strata(book, as_block(batch, names))]
-            yield [book.code(as_block(batch.filter(random.random(len(batch)) < chance), names))]
+            drawn = random.random(len(batch)) < chance
+            sides = (drawn, ~drawn) if keeps_rest else (drawn,)
+            yield [[book.code(as_block(batch.filter(side), names)) for side in sides]]
 
     scan = _Scan(query, book, name, rows)
-    cases = merge(scan.add_up(pick, "Drawing a sample"))
+    picked = scan.add_up(pick, "Drawing a sample")
+    cases, rest = merge([it[0] for it in picked]), [it for each in picked for it in each[1:] if it]
     strata = cases[GROUP].astype(np.int64) if book.grouping else np.zeros(len(cases), np.int64)
-    return book, tally, cases, Sample(chances[strata], scan)
+    return book, tally, cases, Sample(chances[strata], scan, _Kept(rest) if rest else None)
+
+
+@dataclass(frozen=True)
+class _Kept:
+    batches: Sequence[Cases]
+
+    def __call__(self, measure: Callable[[Cases], Total], /) -> Total:
+        return reduce(add, map(measure, track(self.batches, _SCANNING)))
 
 
 @dataclass(frozen=True)
@@ -130,7 +149,7 @@ class _Scan:
         def each(_: int, batches: Batches) -> Iterator[Total]:
             return chain.from_iterable(side_by_side(of_batch, batches, threads))
 
-        return self.add_up(each, "Going through every row")
+        return self.add_up(each, _SCANNING)
 
     def add_up(self, each: Callable[[int, Batches], Iterable[Total]], description: str) -> Total:
         steps = math.ceil(self.rows / BATCH_ROWS)

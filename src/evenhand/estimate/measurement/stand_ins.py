@@ -107,7 +107,7 @@ class Measurement:
         """For 1[A=a], shape (groups, cases)."""
         if self.proxies:
             return np.array([batch.cases[key] for key in self.proxies[:groups]])
-        return batch.cached(GROUP, lambda: indicator(batch.cases[GROUP] == np.c_[:groups]))
+        return batch.shared(GROUP, lambda: indicator(batch.cases[GROUP] == np.c_[:groups]))
 
     def outcome(self, batch: Batch, outcome: int) -> Floats:
         """For 1[Y=outcome], shape (cases,)."""
