@@ -124,6 +124,7 @@ class SensitivityModel:
         """
         holds, tips = np.ones((2, 1)), np.full((2, 1), LARGEST_GAMMA)
         counted, steps = self._pairs_that_count(judgement), len(_TENTHS) - 1
+        standard = judgement.standard
         found = np.array([judgement.verdict != "inconclusive", gap is not None])
         for _ in range(3):
             if not found.any():
@@ -132,10 +133,12 @@ class SensitivityModel:
             risks = self.bounds(gammas[found, 1:].ravel())
             stands = np.ones((2, steps), bool)
             if found[0]:
-                stands[0] = _verdict_stands(risks, judgement, counted)[:steps]
+                by_pair = risks.by_pair.at(slice(steps), counted)
+                stands[0] = _verdict_stands(by_pair, judgement, joint_level(risks, standard))
             if found[1] and gap:
-                low, high = difference_limits(risks.by_pair, judgement.standard.level)
-                stands[1] = ((low > 0) | (high < 0))[-steps:, gap[0], gap[1]]
+                by_pair = risks.by_pair.at(slice(-steps, None), *gap)
+                low, high = difference_limits(by_pair, standard.level)
+                stands[1] = (low > 0) | (high < 0)
             found &= ~stands.all(axis=1)
             last = stands.argmin(axis=1)[:, None]
             holds, tips = (np.take_along_axis(gammas, last + it, axis=1) for it in (0, 1))
@@ -167,13 +170,11 @@ class SensitivityModel:
         )
 
 
-def _verdict_stands(risks: Risks, judgement: Judgement, counted: Bools) -> Bools:
-    """Shape (gammas,). `counted` marks the pairs that carry the verdict."""
-    standard = judgement.standard
+def _verdict_stands(by_pair: Estimate, judgement: Judgement, level: float) -> Bools:
+    """For each gamma, from the pairs that carry the verdict, shape (gammas, pairs, 2)."""
     if judgement.verdict == "violated":
-        outside = surely_outside(risks.by_pair, standard, joint_level(risks, standard))
-        return np.asarray(outside[:, counted].any(axis=1))
-    return np.asarray(surely_inside(risks.by_pair, standard)[:, counted].all(axis=1))
+        return np.asarray(surely_outside(by_pair, judgement.standard, level).any(axis=1))
+    return np.asarray(surely_inside(by_pair, judgement.standard).all(axis=1))
 
 
 def measured_gammas(

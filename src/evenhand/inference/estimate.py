@@ -134,6 +134,10 @@ class Estimate:
             self.degrees_of_freedom[..., rows],
         )
 
+    def at(self, *index: slice | int | Bools) -> "Estimate":
+        """Indexed along the leading axes."""
+        return Estimate(*(getattr(self, it.name)[index] for it in fields(Estimate)))
+
     def complement(self) -> "Estimate":
         """1 - p, whose ends are those of p, swapped."""
         count = self.point.shape[-1]

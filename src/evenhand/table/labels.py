@@ -20,6 +20,8 @@ from evenhand.table.unknowns import unknown_codes
 MAX_LEVELS = 100_000
 
 _FIRST_VALUES = 1_000
+_FEW_VALUES = 300
+"""Python looks up this many in the time that Polars takes to start a query."""
 
 _CODE = re.compile(r"0[0-9]+(\.[0-9]+)?")
 _FORMATTED = re.compile(r"[-+\u2212]?[$€£]?\s?[0-9][0-9.,'\s]*[%$€£]?")
@@ -55,6 +57,8 @@ class Reading:
 
 def look_up(values: pl.Series, codes: Mapping[str, float]) -> Floats:
     """The code of each value, by its text, and NaN for any other."""
+    if len(values) <= _FEW_VALUES:
+        return np.array([codes.get(it, np.nan) for it in values.cast(pl.String).to_list()], float)
     places = values.cast(pl.String).cast(pl.Enum(list(codes)), strict=False).to_physical()
     known = np.fmin(places.to_numpy(), len(codes), dtype=np.float64)
     return np.asarray(np.take([*codes.values(), np.nan], known.astype(np.int64)), np.float64)
@@ -76,8 +80,11 @@ def all_labels_of(field: Field, values: pl.Series) -> dict[str, str]:
 
 def codes_of(field: Field, values: pl.Series) -> dict[str, str]:
     """The tidy form of each stored text, before any value label takes its place."""
-    stored = values.unique().drop_nulls().cast(pl.String)
-    return dict(zip(stored.to_list(), field.tidy(stored).to_list(), strict=True))
+    stored = values.unique().cast(pl.String)
+    tidy = stored if values.dtype.is_integer() else field.tidy(stored)
+    codes = dict(zip(stored.to_list(), tidy.to_list(), strict=True))
+    codes.pop(None, None)
+    return codes
 
 
 def _label(field: Field, code: str) -> str:

@@ -70,7 +70,8 @@ def _counts(field: Field, values: pl.Series, people: Floats) -> tuple[ValueCount
     if not len(values):
         return ()
     sizes = people_by_label(all_labels_of(field, values), values, people)
-    sizes[""] = sizes.get("", 0.0) + float(people[values.is_null().to_numpy()].sum())
+    if values.has_nulls():
+        sizes[""] = sizes.get("", 0.0) + float(people[values.is_null().to_numpy()].sum())
     ranked = sorted(sizes.items(), key=lambda item: (-item[1], item[0]))
     return tuple(ValueCount(label, size) for label, size in ranked if size > 0)
 
