@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import growth, races
+from benchmarks import growth, races, ratios
 from benchmarks.markdown import print_tables
 from benchmarks.measure import output_of
 
@@ -23,11 +23,16 @@ SPEED = {
         races.bif,
         races.thresholds,
         races.startup,
-        growth.scale,
+        ratios.width,
+        ratios.families,
+        ratios.alternatives,
+        ratios.accuracy,
+        ratios.size,
         growth.growth,
-        growth.width,
+        growth.scale,
     )
 }
+USUAL = [job for job in SPEED if job != "scale"]
 STUDIES = ("study", "real")
 
 
@@ -53,9 +58,9 @@ def lines_of(jobs):
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    known = f"{', '.join(SPEED)} (by default, all of these), study or real"
+    known = f"{', '.join(USUAL)} (by default, all of these), scale, study or real"
     parser.add_argument("jobs", nargs="*", metavar="JOB", help=known)
-    jobs = parser.parse_args().jobs or list(SPEED)
+    jobs = parser.parse_args().jobs or USUAL
     if unknown := set(jobs) - {*SPEED, *STUDIES}:
         parser.error(f"there is no job {min(unknown)!r}. Choose {known}.")
     start = time.perf_counter()

@@ -37,32 +37,15 @@ def scale(folder):
 
 
 def growth(folder):
-    sizes = {f"Usual: {', '.join(f'{size:,} {name}' for name, size in USUAL.items())}": USUAL}
+    usual = ", ".join(f"{size:,} {name}" for name, size in USUAL.items())
+    sizes = {f"By command: {usual}": USUAL}
     sizes |= {f"10x {name}": USUAL | {name: 10 * size} for name, size in USUAL.items()}
     places = {heading: folder / str(place) for place, heading in enumerate(sizes)}
     for heading, size in sizes.items():
         apart("tasks.prepare", places[heading], size)
     for task, title in TASKS.items():
-        by_command, by_python = {"Job": title, "From": "command"}, {"Job": "", "From": "Python"}
+        line = {"Job": title, "From Python": cost(apart("tasks.by_python", task, folder / "0"))}
         for heading, place in places.items():
             run = apart("tasks.by_command", task, place, MOST_SECONDS)
-            by_command[heading] = cost(run) if run else f"stopped after {MOST_SECONDS} s"
-            by_python[heading] = cost(apart("tasks.by_python", task, place)) if run else "not run"
-        yield from (by_command, by_python)
-
-
-def width(_):
-    jobs = {
-        "500 covariates against 50, 5,000 rows": ("tables.covariates", 50, 15),
-        "200 groups against 20, 100,000 rows": ("tables.groups", 20, 10),
-    }
-    for title, (job, few, target) in jobs.items():
-        narrow, wide = apart(job, few), apart(job, 10 * few)
-        times = wide["seconds"] / narrow["seconds"]
-        yield {
-            "Learned audit": title,
-            "Few": cost(narrow),
-            "Many": cost(wide),
-            "Times as long": f"{times:.1f}",
-            "Target": f"{target}: {'met' if times <= target else 'missed'}",
-        }
+            line[heading] = cost(run) if run else f"stopped after {MOST_SECONDS} s"
+        yield line

@@ -1,5 +1,7 @@
 """Evenhand and its peers on simulated tables. Each gets its own kind of frame, ready in memory."""
 
+from functools import partial
+
 import numpy as np
 
 from benchmarks.measure import timed
@@ -147,6 +149,54 @@ def groups(count):
     part = np.random.default_rng(0).integers(0, count // 2, len(table))
     table = table.with_columns(a=table["a"] + 2 * part)
     return timed(lambda: eh.audit(table, **options).verdict)
+
+
+def families(rows):
+    """The seconds of each kind of audit on one table."""
+    from benchmarks.families import World
+
+    world = World(rows=rows, sites=100, diagnostic=True)
+    table = world.draw(1)
+    jobs = {
+        "one": {"decision": "score >= 1"},
+        "score": {"score": "score"},
+        "versus": {"decision": "score >= 1", "versus": "flag"},
+        "adjusted": {
+            "decision": "flag",
+            "confounders": ["z", "u", "site"],
+            "categorical": ["site"],
+        },
+        "by": {"decision": "flag", "by": "site"},
+    }
+    return {
+        name: timed(partial(world.audit, table, **options), repeats=3)["seconds"]
+        for name, options in jobs.items()
+    }
+
+
+def alternatives(rows):
+    """In the world where the two tools have the same aim."""
+    from lightgbm import LGBMClassifier
+
+    from benchmarks.alternatives import race
+
+    estimator = LGBMClassifier(num_leaves=8, verbose=-1, n_jobs=1)
+    race("diagnostic", estimator, 1_000, 0)  # Imports are not timed.
+    found = race("diagnostic", estimator, rows, 0)
+    return {name: float(value) for name, value in found.items()}
+
+
+def errors(rows):
+    """Root mean squared errors of the gap, over one fair and one unfair table of each world."""
+    import polars as pl
+
+    from benchmarks.real import audits, root_mean_square
+    from benchmarks.real_worlds import WORLDS
+
+    runs = pl.concat(audits(name, 2, 2, rows / world.rows) for name, world in WORLDS.items())
+    names = ["error", "boosting", "doubleml"]
+    runs = runs.drop_nulls(names)
+    return runs.select(*map(root_mean_square, names), tables=pl.len()).row(0, named=True)
 
 
 def doubleml(rows):
