@@ -28,6 +28,16 @@ def test_equal_means_do_not_pass_a_score_that_is_more_spread_for_one_group():
     assert audit.gaps[0].verdict == "violated"
 
 
+@pytest.mark.parametrize("population", ["everyone", "comparable"])
+def test_a_small_group_without_a_rare_high_score_is_not_shown_to_have_a_lower_mean(population):
+    bail = [0] * 1960 + [1000] * 40 + [0] * 60  # At 2%, 60 people have none three times in ten.
+    table = pl.DataFrame({"g": ["a"] * 2000 + ["b"] * 60, "bail": bail})
+    mean = eh.audit(table, score="bail", population=population, **ASKED).means[0]
+    assert (mean.estimate, mean.shown) == (pytest.approx(-20), False)
+    pooled = 2000 * np.var(bail[:2000]) / 2060 * (1 / 2000 + 1 / 60)
+    assert mean.standard_error == pytest.approx(pooled**0.5, rel=0.02)
+
+
 def test_a_score_passes_only_if_every_cut_off_does():
     random, _, table = people(20_000)
     tiers = random.choice(4, len(table), p=[0.4, 0.3, 0.298, 0.002])

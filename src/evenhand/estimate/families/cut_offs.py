@@ -22,7 +22,7 @@ from evenhand.arrays import Floats, Ints, divide, totals
 from evenhand.estimate.aipw import Aipw, fit_aipw
 from evenhand.estimate.batch import Batch
 from evenhand.estimate.estimand import Response
-from evenhand.estimate.families.family import Family, Members, jointly
+from evenhand.estimate.families.family import Family, JointMembers, Members, jointly
 from evenhand.estimate.nuisances import Nuisances
 from evenhand.estimate.solution import Fit
 from evenhand.estimate.study import Study
@@ -114,10 +114,12 @@ class CutOffs(Family):
     def mean_gaps(self, members: Members) -> Differences:
         """In the score's unit, shape (errors, others).
 
-        The variance is the plain sandwich, since the floors for a rate do not suit a mean.
+        The floors for a rate do not suit a mean, so the sandwich has one of its own.
         """
+        assert isinstance(members, JointMembers)
         gaps, last = members.gaps(-1), np.eye(len(members.risks))[-1]
-        gaps = replace(gaps, variance=members.variance(last))
+        shortfall = _pooled_shortfall(members.residual_variances(-1), members.sizes(-1))
+        gaps = replace(gaps, variance=members.variance(last) + shortfall)
         unit = self.mean.scale.sign * (self.mean.greatest - self.mean.least)
         # The second error's risks are complements.
         return gaps.times(unit * np.array([[1.0], [-1.0]]))
@@ -148,6 +150,16 @@ class CutOffs(Family):
         total, size = (totals(tier, it, count) for it in (weight * self.mean(batch), weight))
         means = np.maximum.accumulate(divide(total, size, otherwise=0.0))
         return _DerivedAipw.of(cut_offs[0], self.mean, partial(_summed, tuple(cut_offs), means))
+
+
+def _pooled_shortfall(variances: Floats, sizes: Floats) -> Floats:
+    """What two arms' variances v, shape (..., 2), lack of the pooled s^2 (1 / n_1 + 1 / n_2).
+
+    A small group often holds none of a skewed score's high values. Its mean and its variance are
+    then both too low, and the gap looks sure. With n the effective sizes, s^2 = sum n^2 v / sum n.
+    """
+    pooled = divide((sizes**2 * variances).sum(axis=-1), sizes.prod(axis=-1), otherwise=0.0)
+    return np.maximum(pooled - variances.sum(axis=-1), 0)
 
 
 def _summed(cut_offs: Sequence[Aipw], means: Floats, batch: Batch) -> list[Floats]:

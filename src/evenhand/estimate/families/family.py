@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 
-from evenhand.arrays import Floats
+from evenhand.arrays import Floats, divide
 from evenhand.estimate.aipw import Aipw
 from evenhand.estimate.batch import Batch
 from evenhand.estimate.estimand import ADVERSE, Response
@@ -48,6 +48,26 @@ class Members:
         """The effective sizes behind those gaps, shape (errors, others, 2)."""
         risks = self.risks[member]
         return risks.by_pair.effective_size[:, : len(risks.comparisons.others)]
+
+
+@dataclass(frozen=True)
+class JointMembers(Members):
+    fits: Sequence[Sequence[Fit]]
+    """Each member's, for each population."""
+
+    def residual_variances(self, member: int) -> Floats:
+        """sum w^2 (C - m)^2 / (sum w_0)^2 in each arm of its gaps, shape (errors, others, 2)."""
+        fits, comparisons = self.fits[member], self.risks[member].comparisons
+
+        def of_arms(error: int, pair: int) -> Floats:
+            place, rows = locate(fits, comparisons, pair)
+            sums = fits[place].sums[error]()
+            if "residual" not in sums.blocks:
+                return np.zeros(2)
+            own, population = sums.uncentred_variance("residual"), sums.mean("population").value
+            return divide(own[np.mod(rows, len(own))], population**2, otherwise=0.0)
+
+        return np.array([[of_arms(e, p) for p in range(len(comparisons.others))] for e in (0, 1)])
 
 
 def is_adjusted(study: Study, plan: Plan) -> bool:
@@ -112,7 +132,7 @@ def jointly(
     fits: Sequence[Fit],
     comparisons: Comparisons,
     members: Callable[[Aipw], Sequence[Aipw]],
-) -> Members:
+) -> JointMembers:
     """Estimands that differ only in their response. `members` makes theirs from one estimator.
 
     Each member's own scores are summed apart, and only the gaps' scores have cross-products between
@@ -133,8 +153,9 @@ def jointly(
         sums = across[pair][-error]()
         return (sums.mean("gaps") / sums.mean("population")).covariance()
 
-    risks = [Risks.of(comparisons, [it.risks for it in each]) for each in zip(*own, strict=True)]
-    return Members(risks, covariance)
+    by_member = list(zip(*own, strict=True))
+    risks = [Risks.of(comparisons, [it.risks for it in each]) for each in by_member]
+    return JointMembers(risks, covariance, by_member)
 
 
 def _gap_scores(estimators: Sequence[Aipw], rows: Sequence[int], batch: Batch) -> Scores:
