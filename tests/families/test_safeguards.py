@@ -193,6 +193,19 @@ def test_rows_without_a_second_decision_leave_the_comparison_only():
     assert (audit.second_decision.blank_share, audit.blank_shares) == (0.2, {})
 
 
+def test_the_first_decision_of_a_few_without_a_second_does_not_follow_by_subtraction():
+    random = np.random.default_rng(0)
+    c, d = random.integers(0, 2, (2, 900))
+    table = pl.DataFrame({"g": [*"abc"] * 300, "c": c, "d": d})
+    table = table.with_columns(table["d"].scatter(2, None))
+    audit = eh.audit(table, decision="c", versus="d", **ASKED)
+    for row in (*audit.versus, *audit.second_decision.first_gaps):
+        assert (row.estimate is None) == (row.p_value is None) == (row.group == "c")
+    assert all(row.estimate is not None for row in (*audit.gaps, *audit.second_decision.gaps))
+    complete = eh.audit(table, decision="c", versus="d", where="d >= 0", **ASKED)
+    assert all(row.estimate is not None for row in complete.versus)
+
+
 def confounded(rows=200_000):
     """No gap in anything, given z."""
     random = np.random.default_rng(6)

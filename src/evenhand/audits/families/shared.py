@@ -138,15 +138,19 @@ class FamilyAudit:
     def gaps(self, found: Answer) -> tuple[JudgedGap, ...]:
         return self.withheld(map(judged, found.gaps()))
 
-    def withheld(self, rows: Iterable[Row]) -> tuple[Row, ...]:
-        """Without the numbers of the gaps that would show the rate of too few people."""
+    def withheld(self, rows: Iterable[Row], *others: Disclosure) -> tuple[Row, ...]:
+        """Without the numbers of the gaps that would show the rate of too few people.
+
+        `others` are those of any further people whose rates would follow from the rows.
+        """
 
         def shown(row: Row) -> Row:
-            if not any(
-                self.disclosure.hides_risk(it, row.error) for it in (row.group, row.reference)
-            ):
+            each = product((self.disclosure, *others), (row.group, row.reference))
+            if not any(it.hides_risk(group, row.error) for it, group in each):
                 return row
             unknown: dict[str, Any] = dict.fromkeys(_NUMBERS & vars(row).keys())
+            if isinstance(row, JudgedGap) and row.verdict:
+                unknown["verdict"] = "inconclusive"
             return replace(row, **unknown)
 
         return tuple(map(shown, rows))

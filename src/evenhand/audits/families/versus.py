@@ -44,8 +44,9 @@ def with_versus(analysis: Analysis, problem: CachedProblem, second: Second) -> A
         raise TableError(
             f"Nobody has both decisions: {second.column!r} is blank in every row used."
         )
-    problem = replace(problem, complete=(key,) if blank_share else ())
-    audit = FamilyAudit.of(problem, partial(_for_both, problem, second.column))
+    for_both = partial(_for_both, problem, second.column)
+    everyone = FamilyAudit.of(problem, for_both)
+    audit = FamilyAudit.of(replace(problem, complete=(key,)), for_both) if blank_share else everyone
     audit.require_adjustment("versus", "the risks of both decisions to be")
     family = Versus(second.response)
     first, other = audit.answers(family, (0, 1))
@@ -55,11 +56,13 @@ def with_versus(analysis: Analysis, problem: CachedProblem, second: Second) -> A
     changes = [change(members) for members in readings(family, 1, other)]
     rows = difference_rows(changes, other.solution.risks.comparisons, other.judgement.standard)
     label, verdict = second.response.label, other.judgement.verdict
+    # The first decision's rate among everyone, less that among these, is that of those left out.
+    whole = everyone.disclosure
+    left_out = replace(whole, people=whole.people - audit.disclosure.people)
+    first_gaps = audit.withheld(audit.gaps(first), left_out)
     return analysis.with_numbers(
-        versus=audit.withheld(rows),
-        second_decision=SecondDecision(
-            label, verdict, audit.gaps(other), audit.gaps(first), blank_share
-        ),
+        versus=audit.withheld(rows, left_out),
+        second_decision=SecondDecision(label, verdict, audit.gaps(other), first_gaps, blank_share),
         # It was read like a covariate, but it is none.
         blank_shares={name: it for name, it in record.blank_shares.items() if name != key},
         columns=tuple(it for it in record.columns if (it.name, it.role) != (key, "covariate")),
