@@ -159,7 +159,7 @@ def _pooled_shortfall(variances: Floats, sizes: Floats) -> Floats:
     then both too low, and the gap looks sure. With n the effective sizes, s^2 = sum n^2 v / sum n.
     """
     pooled = divide((sizes**2 * variances).sum(axis=-1), sizes.prod(axis=-1), otherwise=0.0)
-    return np.maximum(pooled - variances.sum(axis=-1), 0)
+    return np.asarray(np.maximum(pooled - variances.sum(axis=-1), 0))
 
 
 def _summed(cut_offs: Sequence[Aipw], means: Floats, batch: Batch) -> list[Floats]:
