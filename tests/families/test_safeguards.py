@@ -126,6 +126,18 @@ def test_a_small_groups_scores_and_second_decision_are_withheld():
         assert (row.estimate is None) == (row.low is None) == (row.group == "few")
 
 
+def test_the_count_of_second_decisions_does_not_give_a_small_groups_by_subtraction():
+    random, _, table = people(500)
+    table = table.with_columns(c=random.integers(0, 2, 500), d=random.integers(0, 2, 500))
+
+    def counts(table):
+        columns = eh.audit(table, decision="c", versus="d", **ASKED).columns
+        return [side.people for it in columns if it.name == "d" for side in it.sides]
+
+    assert sum(counts(table)) == 500
+    assert counts(table.with_columns(table["g"].scatter(range(4), "few"))) == [None, None]
+
+
 def test_a_level_gets_its_own_gap_though_the_learners_shrink_it():
     from sklearn.dummy import DummyClassifier, DummyRegressor
 

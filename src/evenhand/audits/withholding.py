@@ -168,11 +168,15 @@ def _ordinary_table(lines: Sequence[Observed], disclosure: Disclosure) -> Iterat
 
 
 def _column(column: ColumnReading, nodes: Question, disclosure: Disclosure) -> ColumnReading:
-    """The counts are totals to subtract from. The values on a small side are a few people's own."""
     if column.name == nodes.decision:
         uncounted = disclosure.hides(None)
     else:
         uncounted = column.name == nodes.outcome and disclosure.hides_outcomes
+    return shown_column(column, disclosure, uncounted=uncounted)
+
+
+def shown_column(column: ColumnReading, disclosure: Disclosure, uncounted: bool) -> ColumnReading:
+    """The counts are totals to subtract from. The values on a small side are a few people's own."""
     sides = column.sides
     # Beside a withheld total, even an empty side tells where the few people fell.
     if any(disclosure.is_too_few(max(it.people or 0, uncounted)) for it in sides):

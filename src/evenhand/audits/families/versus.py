@@ -7,6 +7,7 @@ import numpy as np
 
 from evenhand.audits.analysis import Analysis
 from evenhand.audits.families.shared import CachedProblem, FamilyAudit, difference_rows, readings
+from evenhand.audits.withholding import shown_column
 from evenhand.condition import parse_condition
 from evenhand.errors import OptionError, TableError
 from evenhand.estimate.families.versus import HasLabel, Versus, change
@@ -60,12 +61,17 @@ def with_versus(analysis: Analysis, problem: CachedProblem, second: Second) -> A
     whole = everyone.disclosure
     left_out = replace(whole, people=whole.people - audit.disclosure.people)
     first_gaps = audit.withheld(audit.gaps(first), left_out)
+    total_withheld = audit.disclosure.hides(None)
+    columns = (
+        shown_column(it, audit.disclosure, total_withheld) if it.name == second.column else it
+        for it in record.columns
+    )
     return analysis.with_numbers(
         versus=audit.withheld(rows, left_out),
         second_decision=SecondDecision(label, verdict, audit.gaps(other), first_gaps, blank_share),
         # It was read like a covariate, but it is none.
         blank_shares={name: it for name, it in record.blank_shares.items() if name != key},
-        columns=tuple(it for it in record.columns if (it.name, it.role) != (key, "covariate")),
+        columns=tuple(it for it in columns if (it.name, it.role) != (key, "covariate")),
     )
 
 
