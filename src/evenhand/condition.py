@@ -225,14 +225,14 @@ def _unquote(text: str) -> str:
     return text[1:-1] if quoted else text
 
 
-def match_label(label: object, labels: Sequence[str], kind: str = "group") -> str:
+def match_label(label: object, labels: Sequence[str]) -> str:
     """The one of `labels` that a user means by `label`: 1.0 finds `1`, and True finds `true`."""
     text = str(label).strip()
     if text in labels:
         return text
-    alike = [other for other in labels if Condition(kind, "=", (text,)).holds(other)]
+    alike = [other for other in labels if Condition("group", "=", (text,)).holds(other)]
     if len(alike) != 1:
-        raise OptionError(unknown(kind, text, labels))
+        raise OptionError(unknown("group", text, labels))
     return alike[0]
 
 

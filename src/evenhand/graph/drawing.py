@@ -23,6 +23,7 @@ MAX_DRAWN_NODES = 18
 MAX_DRAWN_ARROWS = 60
 NODES_IN_AN_EXCERPT = 12
 
+_MOST_LINES = 4
 INK, GREY, ORANGE, BLUE = "#1b2430", "#66707d", "#c8500a", "#0b66a8"
 FONTS = "Arial, Helvetica, sans-serif"
 
@@ -158,13 +159,13 @@ def text_width(text: str, size: float) -> float:
     return size * sum(map(_letter_width, text))
 
 
-def fitted(text: str, pixels: float, size: float, most_lines: int = 4) -> list[str]:
+def fitted(text: str, pixels: float, size: float) -> list[str]:
     """A label as lines of at most this width. One that is too long loses its middle."""
     text, letters = _visible(text), int(pixels / size * 2)
     while True:
         lines = textwrap.wrap(text, letters)
-        if len(lines) > most_lines:
-            lines = [*lines[: most_lines - 1], "…" + text[2 - letters :]]
+        if len(lines) > _MOST_LINES:
+            lines = [*lines[: _MOST_LINES - 1], "…" + text[2 - letters :]]
         if letters <= 3 or all(text_width(line, size) <= pixels for line in lines):
             return lines
         letters -= 1

@@ -13,6 +13,7 @@ from evenhand.inference.principles import consequences
 from evenhand.report.numbers import decimal
 from evenhand.report.statements import on_consequence
 from evenhand.report.text import Table, screen_width, series, text_table, wrap
+from evenhand.report.words import counted
 from evenhand.schema.audit import GraphCheck, Identification, Independence
 
 MOST_INDEPENDENCES = 8
@@ -105,8 +106,8 @@ def _counted(count: int) -> str:
     return f"{count:,} independences" if count > 1 else f"{count or 'no'} independence"
 
 
-def check_summary(found: CheckFindings, width: int | None = None) -> str:
-    width = screen_width(width)
+def check_summary(found: CheckFindings) -> str:
+    width = screen_width()
     independences = found.graph_check.independences
     shown = independences[:MOST_INDEPENDENCES]
     listing = text_table(_table(shown, tested=found.table is not None), width) if shown else []
@@ -152,7 +153,7 @@ def _remarks(found: CheckFindings) -> Iterator[tuple[str, str]]:
 
 def _size(graph: Graph) -> str:
     counts = {"node": graph.nodes, "arrow": graph.arrows, "hidden common cause": graph.hidden}
-    sizes = (f"{len(it):,} {noun}{'s' * (len(it) != 1)}" for noun, it in counts.items() if it)
+    sizes = (counted(len(it), noun) for noun, it in counts.items() if it)
     marked = {"Latent": graph.latent, "Selected": graph.selected}
     lists = (f" {mark}: {series(nodes)}." for mark, nodes in marked.items() if nodes)
     return f"{series(sizes)}.{''.join(lists)}"

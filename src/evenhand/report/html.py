@@ -11,8 +11,7 @@ from markupsafe import Markup, escape
 
 from evenhand.report import words
 from evenhand.report.charts import Panel, in_pieces, render
-from evenhand.report.numbers import count, decimal
-from evenhand.report.text import ISOLATES, isolated, printable, series
+from evenhand.report.text import ISOLATES, isolated, printable
 
 
 def render_page(template: str, **context: Any) -> str:
@@ -50,11 +49,7 @@ def _environment() -> Environment:
     environment.globals.update(style=Markup(style), policy=Markup(policy), words=words)
     environment.filters.update(
         charts=_charts,
-        decimal=decimal,
         kind=lambda item: type(item).__name__,
-        people=count,
-        series=series,
-        spoken=words.spoken,
         untagged=_untagged,
     )
     return environment

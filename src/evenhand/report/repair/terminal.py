@@ -11,8 +11,8 @@ from evenhand.schema.policy import Rule, TableAccount
 MOST_NAMED = 8
 
 
-def summary(rule: Rule, account: TableAccount, width: int | None = None) -> str:
-    width, finding = screen_width(width), RepairFinding(rule, account)
+def summary(rule: Rule, account: TableAccount) -> str:
+    width, finding = screen_width(), RepairFinding(rule, account)
 
     def entry(name: str, sentences: Iterable[str]) -> list[str]:
         return wrap(" ".join(sentences), width, f"{name:<11}")
