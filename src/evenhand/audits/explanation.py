@@ -13,7 +13,6 @@ from evenhand.audits.problem import Problem, with_evident_selection
 from evenhand.errors import EvenhandError
 from evenhand.estimate.channels import (
     MAX_CHANNELS,
-    MOST_EXACT_CHANNELS,
     active_channels,
     estimate_channels,
     rough_sizes,
@@ -27,6 +26,7 @@ from evenhand.graph.plan import Plan
 from evenhand.inference import findings as f
 from evenhand.inference.contrasts import DIFFERENCE, difference_limits
 from evenhand.inference.findings import Finding
+from evenhand.inference.shapley import MOST_EXACT_PLAYERS
 from evenhand.inference.tabulate import Component, Decomposition
 
 if TYPE_CHECKING:
@@ -95,7 +95,7 @@ def _channels(
     cautions: list[Finding] = []
     if len(active := active_channels(channels)) > MAX_CHANNELS:
         indirect = [name for name in active if name != plan.question.decision]
-        kept = _largest_first(problem, plan, target, indirect)[: MOST_EXACT_CHANNELS - 2]
+        kept = _largest_first(problem, plan, target, indirect)[: MOST_EXACT_PLAYERS - 2]
         pooled = [name for name in indirect if name not in kept]
         channels = find_channels(plan, together=pooled)
         cautions.append(f.ChannelsPooled(len(active), len(pooled)))
@@ -109,7 +109,7 @@ def _channels(
         study = problem.study(channels.chain.variables).of_sample
         each = target.populations(study, channels.chain.adjustment)
         populations = {group: each[place % len(each)] for place, group in enumerate(others)}
-        if count > MOST_EXACT_CHANNELS:
+        if count > MOST_EXACT_PLAYERS:
             cautions.append(f.ChannelOrdersSampled())
     reference, level = target.comparisons.reference, problem.spec.level
     return estimate_channels(study, channels, gaps, populations, reference, level), cautions

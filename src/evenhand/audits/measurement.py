@@ -25,13 +25,11 @@ from evenhand.inference.envelope import envelope
 from evenhand.inference.estimate import Estimate
 from evenhand.inference.influence import InfluenceSums
 from evenhand.schema.audit import ERRORS, Observed, Share
-from evenhand.schema.measurement import Accuracy, GroupProbabilities, Measured
+from evenhand.schema.measurement import MOST_GROUPS, Accuracy, GroupProbabilities, Measured
 from evenhand.spec.audit import AuditSpec, ByGroup
 from evenhand.table import DECISION, GROUP, OUTCOME
 from evenhand.table.groups import OTHERS
 
-MOST_GROUPS = 30
-"""Every person's law is worked out in every group, so the cost grows with their product."""
 _ACCURACY = ("outcome_specificity", "outcome_sensitivity")
 """In the order of the outcome's value."""
 

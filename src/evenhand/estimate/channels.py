@@ -26,8 +26,8 @@ from evenhand.learners.fitter import Regression
 from evenhand.progress import track
 from evenhand.table.cases import DECISION, GROUP, OUTCOME
 
-MOST_EXACT_CHANNELS = 6
 MAX_CHANNELS = 8
+"""This bounds the work. With more, those that look smallest are pooled into one."""
 MOST_UNSUPPORTED = 0.1
 """A convention: past this share without positivity, a channel's interval would say nothing."""
 
@@ -195,7 +195,7 @@ def _shapley_values(
     """One for each of the `active` channels."""
     nuisances = formula.study.nuisances
     cases, seed = nuisances.training.cases, nuisances.fitter.seed
-    coalitions, weights, _ = shapley_weights(len(active), seed, MOST_EXACT_CHANNELS)
+    coalitions, weights, _ = shapley_weights(len(active), seed)
     shares, bias = np.zeros((len(active), len(cases))), np.zeros(len(active))
     for coalition, weight in zip(coalitions, weights.T, strict=True):
         carrying = {active[player] for player in coalition}

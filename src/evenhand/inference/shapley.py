@@ -8,12 +8,13 @@ import numpy as np
 
 from evenhand.arrays import Floats
 
+MOST_EXACT_PLAYERS = 6
+"""Each of their 64 coalitions costs an estimate. With more players, orders are sampled."""
 SAMPLED_ORDERS = 16
+"""A convention, which bounds the coalitions at so many for each player."""
 
 
-def shapley_weights(
-    players: int, seed: int, most_exact: int
-) -> tuple[list[frozenset[int]], Floats, bool]:
+def shapley_weights(players: int, seed: int) -> tuple[list[frozenset[int]], Floats, bool]:
     """The coalitions, each player's weight on each, and whether the orders were sampled.
 
     Sampled orders come in opposite pairs, which is exact up to interactions of two players.
@@ -24,7 +25,7 @@ def shapley_weights(
         weights[before][player] -= weight
         weights[before | {player}][player] += weight
 
-    sampled = players > most_exact
+    sampled = players > MOST_EXACT_PLAYERS
     if sampled:
         random = np.random.default_rng(seed)
         orders = [random.permutation(players).tolist() for _ in range(SAMPLED_ORDERS // 2)]

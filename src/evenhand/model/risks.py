@@ -21,8 +21,6 @@ from evenhand.model.trial import Trial, holding
 from evenhand.model.worlds import ACTUAL, Event, Setting, World
 from evenhand.progress import track
 
-MOST_EXACT_CHANNELS = 6
-
 
 @dataclass(frozen=True)
 class Side:
@@ -77,7 +75,7 @@ def _people(found: Probabilities, simulation: Simulation) -> float:
 
 
 def even(rates: Estimate) -> Estimate:
-    """Estimate that the graph makes equal, whatever their simulation error, if all are known."""
+    """Rates that the graph makes equal, whatever their simulation error, if all are known."""
     if np.isnan(rates.point).any():
         return rates
     return Estimate.of(Statistic.exact(np.full(len(rates.point), rates.point[0])))
@@ -100,9 +98,7 @@ def compute_channels(
         h for h in dict.fromkeys([*reaching, *idle]) if h not in (*trial.traits, trial.outcome)
     ]
     players = [head for head in heads if reaching.get(head)]
-    coalitions, weights, sampled = shapley_weights(
-        len(players), simulation.seed, MOST_EXACT_CHANNELS
-    )
+    coalitions, weights, sampled = shapley_weights(len(players), simulation.seed)
     groups = list(trial.groups.values())
 
     def shares(group: Setting, side: int) -> Probabilities:

@@ -10,13 +10,19 @@ from evenhand.report.numbers import Numbers
 from evenhand.report.section import Bullets, Chart, Frame, Heading, Item, Section
 from evenhand.report.text import Cell, Table, series
 from evenhand.schema.audit import Findings, Interval
-from evenhand.schema.measurement import GroupProbabilities, Measured, Misrecording
+from evenhand.schema.measurement import (
+    MOST_GROUPS,
+    MOST_ODDS,
+    GroupProbabilities,
+    Measured,
+    Misrecording,
+)
 
 _NOTABLE_REMAINDER = 0.005
 _MOST_NAMED = 4
 _NOT_WEIGHED = (
-    "It might. That is weighed only where the risk is found by adjustment, for 30 groups at most, "
-    "and where the verdict is not withheld on other grounds."
+    f"It might. That is weighed only where the risk is found by adjustment, for {MOST_GROUPS} "
+    "groups at most, and where the verdict is not withheld on other grounds."
 )
 _ODDS = {"odds": float, "group": str, "error": str, "low": float, "high": float}
 
@@ -195,7 +201,7 @@ def _odds_limit(findings: Findings, measured: Measured) -> Iterator[str]:
             yield "The verdict stays open even at the lowest of those odds."
         return
     verb = "stays" if limit.verdict == findings.verdict else "would be"
-    most = "even 100" if limit.most is None else f"up to about {_round(limit.most)}"
+    most = f"even {MOST_ODDS:g}" if limit.most is None else f"up to about {_round(limit.most)}"
     least = "" if limit.least is None else f", and down to about {_round(limit.least)}"
     yield (
         f"The verdict {verb} {limit.verdict} with odds among the unverified of {most} times those "

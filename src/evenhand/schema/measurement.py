@@ -3,8 +3,13 @@
 from dataclasses import dataclass
 from typing import Literal
 
-_Error = Literal["false_positive", "false_negative"]
-_Verdict = Literal["satisfied", "violated", "inconclusive"]
+from evenhand.schema.terms import Error, Verdict
+
+MOST_ODDS = 100.0
+"""The search for an `OddsLimit` ends here."""
+MOST_GROUPS = 30
+"""Under an assumption about the outcome. Every person's law is worked out in every group, so the
+cost grows with their product."""
 
 
 @dataclass(frozen=True)
@@ -33,15 +38,15 @@ class Accuracy:
 class Misrecording:
     """The least error in one group's outcomes that would change the verdict on an error."""
 
-    error: _Error
+    error: Error
     """The risk that it moves: the sensitivity moves the false-positive risk, and the specificity
     the false-negative one."""
     group: str | None = None
     """None, like the rest, if nothing that the records allow would change it."""
     accuracy: float | None = None
     """That group's sensitivity or specificity."""
-    verdict: _Verdict | None = None
-    overall: _Verdict | None = None
+    verdict: Verdict | None = None
+    overall: Verdict | None = None
     """The verdicts that would follow: on this error, and of the audit."""
 
 
@@ -51,16 +56,16 @@ class OddsPoint:
 
     odds: float
     group: str
-    error: _Error
+    error: Error
     low: float
     high: float
 
 
 @dataclass(frozen=True)
 class OddsLimit:
-    """A verdict, and the odds at which it is lost. None where it lasts to 0, or to 100."""
+    """A verdict, and the odds at which it is lost. None where it lasts to 0, or to `MOST_ODDS`."""
 
-    verdict: _Verdict
+    verdict: Verdict
     least: float | None
     most: float | None
 

@@ -42,6 +42,7 @@ from evenhand.learners.fitter import Regression
 from evenhand.table.cases import GROUP, OUTCOME, Cases
 
 QUICK_CASES = 40_000
+"""This bounds the work of each step of a search over assumptions. See `tipping.py`."""
 _ROUNDING = 1e-12
 
 

@@ -15,9 +15,8 @@ from evenhand.inference.covariance import rescaled, standard_deviations
 from evenhand.inference.estimate import Estimate
 from evenhand.inference.verdict import joint_level, overall, surely_inside, surely_outside
 from evenhand.schema.audit import ERRORS, Error, Standard, Verdict
-from evenhand.schema.measurement import Misrecording, OddsLimit, OddsPoint
+from evenhand.schema.measurement import MOST_ODDS, Misrecording, OddsLimit, OddsPoint
 
-MOST_ODDS = 100.0
 LEAST_ACCURACY = 0.05
 """The search stops where sensitivity + specificity - 1 is this: such a record says nothing."""
 _ODDS = (0, 0.1, 0.25, 0.5, 1, 1.5, 2, 3, 4, 5, 7, 10)
