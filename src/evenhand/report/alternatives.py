@@ -57,12 +57,12 @@ def _gap(search: Search, candidate: Candidate) -> str:
     return f"{_points(candidate.gap)} points ({span}) for {group} against {reference}"
 
 
-def _limit(search: Search) -> str:
-    return f"{100 * search.max_gap:g} point{'s' * (search.max_gap != 0.01)}"
-
-
 def _finding(search: Search) -> Iterator[str]:
-    present, best, limit = search.candidates[0], _best(search), _limit(search)
+    present, best, limit = (
+        search.candidates[0],
+        _best(search),
+        words.limit_in_points(search.max_gap),
+    )
     tried = words.counted(len(search.candidates) - 1, "alternative")
     before = f"The present model has a {_gap_name(search)} of {_gap(search, present)}."
     if best is present:
@@ -250,6 +250,7 @@ def _method(search: Search) -> Section:
     name, people = words.attribute(subject), words.people(subject)
     where = f" where {' and '.join(subject.where)}" * bool(subject.where)
     counted = [it for it in subject.features if it not in subject.confounders]
+    limit = words.limit_in_points(search.max_gap)
     entries = {
         "Records": f"From {subject.source}{where}, {count(search.fitting_people)} {people} fitted "
         f"the models. Every figure is from {count(search.held_out_people)} others, drawn with "
@@ -265,7 +266,7 @@ def _method(search: Search) -> Section:
             if search.adverse_rate is None
             else f"Each model has the one that comes nearest to {_percent(search.adverse_rate)}."
         ),
-        "Choice": f"Of the models with an estimated gap within {_limit(search)}, the one whose "
+        "Choice": f"Of the models with an estimated gap within {limit}, the one whose "
         "errors cost least; in a near tie, the present model, or else the smaller gap. The "
         "held-out rows steered the weights and made this choice, so the chosen gap is likely to "
         "be further from 0 than its estimate. Its interval is widened for that.",

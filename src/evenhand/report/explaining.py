@@ -80,8 +80,7 @@ def _largest(findings: Findings, split: Split) -> list[tuple[str, str]]:
 
 def evidence(findings: Findings, piece: Evidence) -> list[str]:
     """What kind of evidence this is, whether the group reaches it, and what it is worth."""
-    numbers, nodes = Numbers.of(findings), findings.subject.nodes
-    outcome = nodes.outcome or "the outcome"
+    numbers, outcome = Numbers.of(findings), words.outcome(findings.subject)
     said = [
         {
             "predictive": f"Predictive: it is a cause of {outcome}.",

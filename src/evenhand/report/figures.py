@@ -143,7 +143,7 @@ def _gaps(findings: Findings) -> Sequence[Panel]:
                 Block(gap.group, [Mark.of_shares(verdict, VERDICTS[verdict], values, text)])
             )
         title = f"The {words.gap_name(findings, error)} against {findings.subject.reference}"
-        panels.append(Dots(title, "Gap in points", blocks, _band(findings)))
+        panels.append(Dots(title, "Gap in points", blocks, words.tolerance_band(findings.standard)))
     return on_one_scale(panels)
 
 
@@ -200,13 +200,9 @@ def _curve(findings: Findings, sensitivity: Sensitivity) -> Curve:
         [point.strength for point in points],
         [100 * point.low for point in points],
         [100 * point.high for point in points],
-        _band(findings),
+        words.tolerance_band(findings.standard),
         (strength, f"Verdict changes at {decimal(strength)}") if strength else None,
     )
-
-
-def _band(findings: Findings) -> float:
-    return 100 * findings.standard.tolerance * words.tolerates_a_gap(findings.standard)
 
 
 CHARTS: dict[str, Callable[[Findings], Sequence[Panel]]] = {

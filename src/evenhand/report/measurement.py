@@ -61,7 +61,7 @@ def section(findings: Findings) -> Section:
 
 def assumptions(findings: Findings) -> Iterator[str]:
     """In full, for the record and the appendix."""
-    measured, outcome = findings.measurement or Measured(), _outcome(findings)
+    measured, outcome = findings.measurement or Measured(), words.outcome(findings.subject)
     if measured.given:
         yield f"{_given(measured)}, whatever their group and outcome. Fact-finders know it."
     if measured.group_probabilities:
@@ -125,7 +125,7 @@ def _accuracy(findings: Findings, measured: Measured, most: int) -> str:
         how = f"{_share(min(distinct))} in each group" if len(distinct) == 1 else series(each, most)
         if distinct != {(1, 1)}:
             clauses.append(f"of those who {_truly(findings, side)}, the share recorded so is {how}")
-    return "; and ".join(clauses) or f"the recorded {_outcome(findings)} is the truth"
+    return "; and ".join(clauses) or f"the recorded {words.outcome(findings.subject)} is the truth"
 
 
 def _accuracy_table(measured: Measured) -> Table | None:
@@ -223,7 +223,7 @@ def _curves(findings: Findings, measured: Measured) -> list[Curve]:
                 [point.odds for point in points],
                 [100 * point.low for point in points],
                 [100 * point.high for point in points],
-                100 * findings.standard.tolerance,
+                words.tolerance_band(findings.standard),
                 marked or None,
             )
         ] * (len(points) > 1)
@@ -232,7 +232,7 @@ def _curves(findings: Findings, measured: Measured) -> list[Curve]:
 
 def _misrecording(findings: Findings, measured: Measured) -> Iterator[str]:
     """First what would change the whole verdict, and then the least error."""
-    weighed, outcome = measured.misrecording or (), _outcome(findings)
+    weighed, outcome = measured.misrecording or (), words.outcome(findings.subject)
     changing = [it for it in weighed if it.verdict]
     for each in sorted(
         changing, key=lambda it: (it.overall == findings.verdict, -(it.accuracy or 0))
@@ -263,10 +263,6 @@ def _truly(findings: Findings, side: str) -> str:
     subject = findings.subject
     verb = "in truth have" if side == "guilty" else "in truth do not have"
     return subject.labels.get(side) or f"{verb} {subject.outcome}"
-
-
-def _outcome(findings: Findings) -> str:
-    return findings.subject.nodes.outcome or "the outcome"
 
 
 def _share(ends: Interval) -> str:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from evenhand.inference import findings as f
 from evenhand.inference.findings import Finding
 from evenhand.report.text import series
-from evenhand.schema.audit import Error, Ground
+from evenhand.report.words import hyphenated
+from evenhand.schema.audit import Ground
 
 ASSUMED = {
     "graph": "The graph is right: it leaves out no arrow and no common cause.",
@@ -101,8 +102,8 @@ def on_verdict(reason: Finding, noun: str = "risk") -> str:
             who = "every pair of groups" if all_pairs else "every group against the reference"
             return f"For {who}, the whole interval lies inside the tolerance."
         case f.DecidingPair(group=group, other=other, error=error, reason=why):
-            what = {FORECAST: noun, _SEEN: f"seen {_error(error)} rate"}.get(noun)
-            what = what or f"{_error(error)} {noun}"
+            what = {FORECAST: noun, _SEEN: f"seen {hyphenated(error)} rate"}.get(noun)
+            what = what or f"{hyphenated(error)} {noun}"
             return f"The {what} of {group} against {other}: {on_pair(why)[1]}."
         case f.TooFewToShow(groups=groups, least=least, rest_inside=rest_inside):
             rest = " Every other comparison lies inside the tolerance." * rest_inside
@@ -125,9 +126,10 @@ def on_verdict(reason: Finding, noun: str = "risk") -> str:
         case f.SeenRatesDiffer(error=error, rates=rates, sure=sure):
             each = " and ".join(f"{100 * rate:.4g}% for {group}" for group, rate in rates.items())
             caveat = "" if sure else ", which simulation leaves unsettled"
-            return f"The seen {_error(error)} rate is {each}{caveat}."
+            return f"The seen {hyphenated(error)} rate is {each}{caveat}."
         case f.NoSeenRate(error=error, group=group):
-            return f"There is no seen {_error(error)} rate for {group}: nobody there can suffer it."
+            rate = f"seen {hyphenated(error)} rate"
+            return f"There is no {rate} for {group}: nobody there can suffer it."
         case f.TotalEffect(group=group):
             return (
                 f"If the assumptions hold, {group}, or something that it affects, changes some "
@@ -327,7 +329,3 @@ def on_caution(caution: Finding) -> str:
         case f.ChannelOrdersSampled():
             return "There are many channels, so their shares are averaged over sampled orders."
     raise TypeError(caution)
-
-
-def _error(error: Error) -> str:
-    return error.replace("_", "-")

@@ -50,6 +50,11 @@ def attribute(subject: Subject) -> str:
     return subject.labels.get("group", subject.nodes.group)
 
 
+def outcome(subject: Subject) -> str:
+    """The name of its column or node. A forecast need not have one."""
+    return subject.nodes.outcome or "the outcome"
+
+
 def named(subject: Subject, group: str) -> str:
     """A group where it stands alone. `for yes` would say nothing, so that is `for smoker = yes`."""
     is_code = len(group) < 2 or group.isdigit() or group.lower() in ("yes", "no", "true", "false")
@@ -174,7 +179,17 @@ def tolerates_a_gap(standard: Standard) -> bool:
 def tolerated_difference(standard: Standard) -> str:
     if not tolerates_a_gap(standard):
         return "no gap beyond rounding"
-    return f"{100 * standard.tolerance:g} point{'' if standard.tolerance == 0.01 else 's'}"
+    return limit_in_points(standard.tolerance)
+
+
+def limit_in_points(gap: float) -> str:
+    """One that the user chose, and so is not rounded: `1 point`, `2.5 points`."""
+    return f"{100 * gap:g} point{'s' * (gap != 0.01)}"
+
+
+def tolerance_band(standard: Standard) -> float:
+    """The half-width, in points, of the strip that a chart shades around 0."""
+    return 100 * standard.tolerance * tolerates_a_gap(standard)
 
 
 def tolerance(standard: Standard) -> str:

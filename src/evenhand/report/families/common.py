@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 from evenhand.graph.drawing import INK, fitted
 from evenhand.report import words
 from evenhand.report.charts import Curve
-from evenhand.report.focus import errors_shown, groups_that_matter, leading_gap
+from evenhand.report.focus import URGENCY, errors_shown, groups_that_matter, leading_gap
 from evenhand.report.numbers import Numbers
 from evenhand.report.section import Frame
-from evenhand.report.text import Cell, printable
-from evenhand.schema.audit import Error, Findings
+from evenhand.report.text import Cell, printable, series
+from evenhand.schema.audit import Error, Findings, Verdict
 from evenhand.schema.families import GapRow, JudgedGap
 
 if TYPE_CHECKING:
@@ -82,6 +82,13 @@ def on_verdicts(findings: Findings) -> str:
     )
 
 
+def tally(verdicts: Sequence[Verdict], preposition: str) -> str:
+    """`violated at 2 and satisfied at 5`, or `satisfied at each`."""
+    if len(set(verdicts)) == 1:
+        return verdicts[0] + f" {preposition} each" * (len(verdicts) > 1)
+    return series(f"{it} {preposition} {verdicts.count(it)}" for it in URGENCY if it in verdicts)
+
+
 def frame(columns: Mapping[str, type], rows: Iterable[object]) -> Frame:
     return Frame(columns, [[getattr(row, name) for name in columns] for row in rows])
 
@@ -109,10 +116,6 @@ def risk_heads(findings: Findings, line: Line) -> list[str | Cell]:
     subject = findings.subject
     groups = [words.named(subject, it) for it in (line.group, subject.reference)]
     return [*groups, Cell("Gap", "points"), "Verdict"]
-
-
-def tolerance_band(findings: Findings) -> float:
-    return 100 * findings.standard.tolerance * words.tolerates_a_gap(findings.standard)
 
 
 @dataclass(frozen=True)
@@ -144,7 +147,7 @@ class GapCurve(Curve):
         names = [it for it in places if isinstance(it, str)]
         x = [float(place if names else it) for place, it in enumerate(places)]
         ends, mark = (points("low"), points("high")), marked and (x[marked[0]], marked[1])
-        band = tolerance_band(findings)
+        band = words.tolerance_band(findings.standard)
         return GapCurve(
             title, axis, "Gap in points", x, *ends, band, mark, points("estimate"), names
         )

@@ -8,7 +8,7 @@ from evenhand.report.families.common import GapCurve, Line
 from evenhand.report.focus import URGENCY, is_forecast
 from evenhand.report.numbers import UNKNOWN, is_nothing
 from evenhand.report.section import Chart, Frame, Heading, Item, Section
-from evenhand.report.text import Cell, Table, series
+from evenhand.report.text import Cell, Table
 from evenhand.schema.audit import Findings
 from evenhand.schema.families import CutOffGap, GapRow, Score
 
@@ -61,9 +61,7 @@ def _side(score: Score, cut_off: float | str) -> str:
 
 def _overview(findings: Findings, score: Score) -> str:
     count, verdicts = len(score.cut_offs), score.verdicts
-    tally = series(f"{it} at {verdicts.count(it)}" for it in URGENCY if it in verdicts)
-    if len(set(verdicts)) == 1:
-        tally = verdicts[0] + " at each" * (count > 1)
+    tally = common.tally(verdicts, "at")
     which = (
         " of those left open"
         if findings.verdict == "inconclusive" and len(set(verdicts)) > 1
@@ -93,7 +91,9 @@ def _caption(findings: Findings) -> str:
         f" With {words.level(findings.standard)} confidence, the band holds the true gap at all "
         "the cut-offs at once."
     )
-    shade = " The pale strip is the tolerated difference." * bool(common.tolerance_band(findings))
+    shade = " The pale strip is the tolerated difference." * bool(
+        words.tolerance_band(findings.standard)
+    )
     return "Each dot is the gap at one cut-off." + band * (findings.basis != "exact") + shade
 
 

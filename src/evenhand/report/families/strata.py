@@ -6,7 +6,7 @@ from evenhand.report import words
 from evenhand.report.charts import VERDICTS, Block, Dots, Mark, Panel, on_one_scale
 from evenhand.report.families import common
 from evenhand.report.families.common import GapCurve, Line
-from evenhand.report.focus import URGENCY, errors_judged
+from evenhand.report.focus import errors_judged
 from evenhand.report.numbers import Numbers, count, p_value
 from evenhand.report.section import Chart, Heading, Section
 from evenhand.report.text import Table, series
@@ -154,9 +154,7 @@ def _trend(findings: Findings, test: Heterogeneity) -> Iterator[str]:
 
 
 def _tally(findings: Findings, by: Stratification) -> str:
-    tally = series(f"{it} in {by.verdicts.count(it)}" for it in URGENCY if it in by.verdicts)
-    if len(set(by.verdicts)) == 1:
-        tally = by.verdicts[0] + " in each" * (len(by.levels) > 1)
+    tally = common.tally(by.verdicts, "in")
     shown = {
         row.level for row in findings.strata if row.shown and row.error in errors_judged(findings)
     }
@@ -193,7 +191,7 @@ def _panel(findings: Findings, by: Stratification, line: Line) -> Panel | None:
         for row in drawn
     ]
     blocks = [Block("", marks[at : at + _IN_A_BLOCK]) for at in range(0, len(marks), _IN_A_BLOCK)]
-    return Dots(title, "Gap in points", blocks, common.tolerance_band(findings))
+    return Dots(title, "Gap in points", blocks, words.tolerance_band(findings.standard))
 
 
 def _table(findings: Findings, by: Stratification, line: Line, rows: Sequence[LevelGap]) -> Table:
