@@ -9,7 +9,7 @@ from itertools import product
 
 from evenhand.audits.answer import Answer
 from evenhand.audits.disclosure import Disclosure
-from evenhand.estimate.observed import HeadCount
+from evenhand.estimate.observed import HeadCount, count_heads
 from evenhand.inference import findings as f
 from evenhand.schema.audit import Gap, Rival, Turn
 
@@ -21,7 +21,7 @@ def other_readings(found: Answer, disclosure: Disclosure) -> tuple[Rival | None,
     if (blanks := found.blanks) is None:
         return None, ()
     study = blanks.complete
-    heads = study.sums(HeadCount(study.groups, study.nuisances.measurement))
+    heads = count_heads(study)
     among_complete = replace(disclosure, people=HeadCount.read(heads()))
     as_level = _shown("as a level", blanks.as_level, disclosure)
     lost = [_shown(_COMPLETE, it, disclosure, among_complete) for it in blanks.lost]

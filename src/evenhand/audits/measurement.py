@@ -17,7 +17,7 @@ from evenhand.estimate.measurement.law import least_accuracy
 from evenhand.estimate.measurement.recording import Assumed
 from evenhand.estimate.measurement.restored import Restoration, adjustment_for_stand_ins
 from evenhand.estimate.measurement.tipping import Exploration
-from evenhand.estimate.observed import Confusion, ordinary_table, seen_errors
+from evenhand.estimate.observed import count_confusion, ordinary_table, seen_errors
 from evenhand.estimate.solution import Target, restorations
 from evenhand.estimate.study import Study
 from evenhand.graph.plan import Plan
@@ -93,7 +93,7 @@ def _refuse_refuted(highest: Floats, least: Floats, study: Study) -> None:
 def _second_confusion(study: Study) -> InfluenceSums | None:
     """Where the area is not known, the confusion table under the second reading of the group."""
     other = study.by_probabilities
-    return other.sums(Confusion(study.groups, other.nuisances.measurement))() if other else None
+    return count_confusion(other)() if other else None
 
 
 def seen_rates(study: Study, confusion: InfluenceSums, level: float) -> Estimate:

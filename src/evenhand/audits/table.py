@@ -17,8 +17,9 @@ from evenhand.audits.rivals import compare_rivals
 from evenhand.audits.withholding import withhold
 from evenhand.estimate.aipw import read_estimate
 from evenhand.estimate.observed import (
-    Confusion,
     HeadCount,
+    count_confusion,
+    count_heads,
     lines_by_attribute,
     ordinary_table,
 )
@@ -43,8 +44,8 @@ def audit_table(problem: Problem) -> Analysis:
 def _descriptive(problem: Problem) -> tuple[Analysis, Disclosure]:
     study = problem.study(())
     comparisons = problem.target(study).comparisons
-    heads = study.sums(HeadCount(study.groups, study.nuisances.measurement))
-    confusion = study.sums(Confusion(study.groups, study.nuisances.measurement))()
+    heads = count_heads(study)
+    confusion = count_confusion(study)()
     seen = _seen(study, comparisons, confusion, problem.spec.level)
     analysis = assemble(
         problem.spec,
@@ -65,8 +66,8 @@ def _causal(problem: Problem, plan: Plan) -> tuple[Analysis, Disclosure]:
     study, effects = explanation.study_with_parts(problem, plan)
     target = measurement.with_assumptions(problem, plan, study, problem.target(study))
     # These join the pass over the table that the risks need.
-    confusion = study.sums(Confusion(study.groups, study.nuisances.measurement))
-    heads = study.sums(HeadCount(study.groups, study.nuisances.measurement))
+    confusion = count_confusion(study)
+    heads = count_heads(study)
     total_effect = study.sums(effects.total_effect) if effects else None
     alongside = [[partial(effects.scores, y)] if effects else [] for y in (0, 1)]
 

@@ -1,7 +1,7 @@
 """The seen error rates and the ordinary table. They describe the records, and claim no cause."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -11,6 +11,7 @@ from evenhand.arrays import Bools, Floats, divide, indicator
 from evenhand.condition import JOINER
 from evenhand.estimate.batch import Batch
 from evenhand.estimate.measurement import Measurement
+from evenhand.estimate.study import Study
 from evenhand.inference.contrasts import by_error, p_values
 from evenhand.inference.estimate import Estimate
 from evenhand.inference.fisher import fisher_p_value
@@ -75,6 +76,16 @@ class HeadCount:
     def read(sums: InfluenceSums) -> Floats:
         """The innocent, the guilty and the unknown in each group and in none, (groups + 1, 3)."""
         return sums.totals[sums.blocks["people"]].reshape(3, -1).T
+
+
+def count_heads(study: Study) -> Callable[[], InfluenceSums]:
+    """The sums for `HeadCount.read`, which join the study's next pass over the table."""
+    return study.sums(HeadCount(study.groups, study.nuisances.measurement))
+
+
+def count_confusion(study: Study) -> Callable[[], InfluenceSums]:
+    """Likewise, those for `seen_errors` and `ordinary_table`."""
+    return study.sums(Confusion(study.groups, study.nuisances.measurement))
 
 
 def seen_errors(sums: InfluenceSums, pooling: Floats, hidden: bool) -> Estimate:

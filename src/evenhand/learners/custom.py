@@ -82,6 +82,14 @@ def fit_custom(learner: Any, bases: Mapping[str, Basis], training: Training, see
     return Custom(inputs, by_fold, config)
 
 
+def seeded_clone(estimator: Any, seed: int) -> Any:
+    """An unfitted copy, seeded wherever the user left that open."""
+    model = clone(estimator)
+    unset = (name for name, value in model.get_params().items() if value is None)
+    model.set_params(**{name: seed for name in unset if name.endswith("random_state")})
+    return model
+
+
 def _encoder(bases: Mapping[str, Basis], rows: int) -> Any:
     labels = np.array([basis.size if basis.edges is None else 0 for basis in bases.values()])
     one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
@@ -100,9 +108,7 @@ def _raw(cases: Cases, keys: Sequence[str]) -> Floats:
 
 
 def _fit(learner: Any, features: Floats, target: Floats, weight: Floats, seed: int) -> Any:
-    model = clone(learner)
-    unseeded = (name for name, value in model.get_params().items() if value is None)
-    model.set_params(**{name: seed for name in unseeded if name.endswith("random_state")})
+    model = seeded_clone(learner, seed)
     if hasattr(model, "predict_proba"):
         # A classifier learns a fraction as two weighted rows, one of each class.
         shares = np.array([weight * (1 - target), weight * target])

@@ -17,7 +17,7 @@ from evenhand.audits.table import disclosure_of
 from evenhand.errors import OptionError
 from evenhand.estimate.batch import Cache
 from evenhand.estimate.families.family import Family, Members, is_adjusted
-from evenhand.estimate.observed import HeadCount
+from evenhand.estimate.observed import count_heads
 from evenhand.estimate.study import Study
 from evenhand.graph.graph import Graph
 from evenhand.graph.plan import Plan
@@ -85,7 +85,7 @@ class FamilyAudit:
         plan = problem.plan_for(spec.roles or change(spec.graphs[0]))
         rivals = [problem.plan_for(change(graph)) for graph in rival_graphs(spec.graphs)]
         study = study_with_parts(problem, plan)[0]
-        heads = study.sums(HeadCount(study.groups, study.nuisances.measurement))
+        heads = count_heads(study)
         return FamilyAudit(problem, plan, study, rivals, heads)
 
     @property

@@ -77,16 +77,12 @@ def constants_for(features: Features, names: Sequence[str]) -> dict[str, object]
 
 
 def refit(estimator: Any, features: Features, labels: Bools, weight: Floats, seed: int) -> Any:
-    """A clone, seeded wherever the user left that open."""
-    from sklearn.base import clone
+    """A clone, fitted under weights or, if it takes none, to rows resampled by them."""
+    from evenhand.learners.custom import seeded_clone
 
     if labels.all() or not labels.any():
         raise SystemCallError("Every row that it would be fitted to has the same label.")
-    model = clone(estimator)
-    seeds = (
-        key for key, it in model.get_params().items() if key.endswith("random_state") and it is None
-    )
-    model.set_params(**dict.fromkeys(seeds, seed))
+    model = seeded_clone(estimator, seed)
     keyword = _weight_keyword(model)
     if np.ptp(weight) == 0 and weight[0] == 1:
         keyword = None
