@@ -104,9 +104,7 @@ def seen_rates(study: Study, confusion: InfluenceSums, level: float) -> Estimate
     ]
     if len(each) == 1:
         return each[0]
-    names = [it.name for it in fields(Estimate)]
-    by_error = [[Estimate(*(getattr(it, n)[e] for n in names)) for it in each] for e in (0, 1)]
-    return Estimate.stack([envelope(estimates, level) for estimates in by_error])
+    return Estimate.stack([envelope([it.at(error) for it in each], level) for error in (0, 1)])
 
 
 def with_measurement(analysis: Analysis, problem: Problem, study: Study) -> Analysis:

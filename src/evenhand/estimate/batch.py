@@ -109,6 +109,6 @@ def total(batch: Batch, scorers: Mapping[Hashable, Sequence[Scorer]], groups: in
         # A few families share their weights. Those of a family for each pair would fill the memory.
         own = batch if len(scorers) <= _MOST_FAMILIES_KEPT else batch.afresh()
         scores = {name: values for scorer in family for name, values in scorer(own).items()}
-        return InfluenceSums.of(scores, cases.weight, cases.weight_squares, cases.cluster)
+        return sum_scores(scores, cases)
 
     return Totals({name: sums(family) for name, family in scorers.items()})

@@ -14,10 +14,9 @@ from evenhand.estimate.aipw import Aipw
 from evenhand.estimate.nuisances import Nuisances
 from evenhand.estimate.positivity import runs
 from evenhand.estimate.weights import Weights
+from evenhand.inference.verdict import NOTABLE_LACK_OF_OVERLAP
 from evenhand.table.cases import GROUP, OUTCOME, Cases
 
-LEAST_SHARE = 0.005
-"""A tenth of the default tolerance. Less is not worth a reader's attention."""
 _MOST_COLUMNS = 3
 
 
@@ -50,7 +49,7 @@ def describe_unsupported(nuisances: Nuisances, estimator: Aipw, rows: int) -> It
     for place, intervention in enumerate(interventions, 1):
         columns = [key for key in intervention.history if key not in (GROUP, OUTCOME)]
         shares = sum((step.trimmed @ own for own, step in by_run(place)), np.zeros(rows))
-        if not (short := np.flatnonzero(shares > LEAST_SHARE).tolist()):
+        if not (short := np.flatnonzero(shares > NOTABLE_LACK_OF_OVERLAP).tolist()):
             continue
         amounts = [
             [np.broadcast_to(it, (rows, len(own)))[short] * own for it in (at.trimmed, at.retained)]
@@ -70,11 +69,11 @@ def _by_column(
             _described(cases, column, row, trimmed, retained) for column in columns
         )
         best = max(found, key=lambda it: it.share)
-        if best.share <= LEAST_SHARE:
+        if best.share <= NOTABLE_LACK_OF_OVERLAP:
             break
         yield best
         trimmed, retained = trimmed * ~found[best], retained * ~found[best]
-    if (rest := float(trimmed.sum())) > LEAST_SHARE:
+    if (rest := float(trimmed.sum())) > NOTABLE_LACK_OF_OVERLAP:
         yield Unsupported(row, rest, None, tuple(columns))
 
 
@@ -91,7 +90,9 @@ def _described(
         for place in np.flatnonzero(chosen)[np.argsort(-lacking[chosen], kind="stable")]
     )
     ranges, count = [], int((~blank).sum())
-    for start, stop in sorted(runs(excess[:count], LEAST_SHARE / 2)) if levels is None else ():
+    for start, stop in (
+        sorted(runs(excess[:count], NOTABLE_LACK_OF_OVERLAP / 2)) if levels is None else ()
+    ):
         chosen[start:stop] = True
         low, high = float(values[start]), float(values[stop - 1])
         ranges.append((low if start else None, high if stop < count else None))
