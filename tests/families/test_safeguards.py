@@ -214,6 +214,8 @@ def test_the_first_decision_of_a_few_without_a_second_does_not_follow_by_subtrac
     for row in (*audit.versus, *audit.second_decision.first_gaps):
         assert (row.estimate is None) == (row.p_value is None) == (row.group == "c")
     assert all(row.estimate is not None for row in (*audit.gaps, *audit.second_decision.gaps))
+    pair = eh.audit(table, decision="c", versus="d", groups=["a", "c"], **ASKED)
+    assert "The change is withheld" in " ".join(str(pair).split())
     complete = eh.audit(table, decision="c", versus="d", where="d >= 0", **ASKED)
     assert all(row.estimate is not None for row in complete.versus)
 

@@ -77,8 +77,11 @@ def _mark(numbers: Numbers, label: str, row: GapRow) -> Mark:
 def _change(findings: Findings, second: SecondDecision, line: Line) -> str:
     _, gap, change = _three(findings, second, line)
     sure = "beyond chance" if change.shown else "which is not shown to differ from 0"
+    changed = f"is {common.in_points(findings, change)}, {sure}"
+    if change.shown is None and gap.shown is not None:
+        changed = "is withheld: it would reveal what happened to a few people (min_group_size)"
     return (
         f'Under "{second.decision}" the criterion is {second.verdict}, and the '
         f"{line.name(findings)} is {common.in_points(findings, gap)}. "
-        f"The change is {common.in_points(findings, change)}, {sure}."
+        f"The change {changed}."
     )
