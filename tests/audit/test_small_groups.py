@@ -205,3 +205,19 @@ def test_a_small_group_neither_leads_nor_causes_a_turn_on_blanks():
     assert found.turns_on[0].estimate == pytest.approx(0.205, abs=0.001)
     rare = dict.fromkeys("ab", (9900, 50, 0, 50))
     assert with_blanks(rare | {"few": (1, 0, 0, 0)}, rare | {"few": (0, 8, 0, 0)}).turns_on == ()
+
+
+@pytest.mark.parametrize("assumed", [{}, {"unverified_odds": (0, 1)}], ids=str)
+def test_the_count_of_blank_outcomes_does_not_tell_who_was_searched(assumed, tmp_path):
+    def searched(few):
+        cells = table(FAIR | {"few": few}).with_columns(y=pl.when(pl.col("c") == 1).then("y"))
+        return eh.audit(cells, **asked)
+
+    asked = COLUMNS | {"evidence": "diagnostic"} | assumed
+    one, other = searched((3, 1, 0, 0)), searched((1, 3, 0, 0))
+    assert (one.rows.blank_outcome, one.columns, str(one)) == (None, other.columns, str(other))
+    assert one.table("columns").filter(role="outcome")["blank"].is_null().all()
+    one.save(tmp_path / "audit.json")
+    assert eh.load_audit(tmp_path / "audit.json").columns == one.columns
+    one.save(tmp_path / "audit.html")
+    assert "19,003" not in (tmp_path / "audit.html").read_text("utf-8")

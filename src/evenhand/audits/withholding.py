@@ -41,6 +41,8 @@ _PREDICTIVE = ("positive_predictive_value", "negative_predictive_value")
 
 def withhold(analysis: Analysis, disclosure: Disclosure) -> Analysis:
     nodes = analysis.record.subject.nodes
+    if disclosure.hides(None) and any(map(_follows_the_decision, analysis.notes)):
+        analysis = _without_blank_outcomes(analysis, disclosure)
     record = replace(
         analysis.record,
         columns=tuple(_column(it, nodes, disclosure) for it in analysis.record.columns),
@@ -185,6 +187,26 @@ def shown_column(column: ColumnReading, disclosure: Disclosure, uncounted: bool)
             for it in sides
         )
     return replace(column, sides=tuple(map(_uncounted, sides)) if uncounted else sides)
+
+
+def _follows_the_decision(note: Finding) -> bool:
+    return isinstance(note, f.NeverRecorded) and note.adverse is not None
+
+
+def _without_blank_outcomes(analysis: Analysis, disclosure: Disclosure) -> Analysis:
+    """Where one decision leaves the outcome blank, the blanks are a count of that decision."""
+    record = analysis.record
+
+    def uncounted(column: ColumnReading) -> ColumnReading:
+        blanks = tuple(_without(it, "people") for it in column.blanks)
+        return replace(shown_column(column, disclosure, uncounted=True), blanks=blanks)
+
+    notes = (_without(it, "rows") if _follows_the_decision(it) else it for it in analysis.notes)
+    outcome = record.subject.nodes.outcome
+    return replace(analysis, notes=tuple(notes)).with_numbers(
+        rows=_without(record.rows, "blank_outcome"),
+        columns=tuple(uncounted(it) if it.name == outcome else it for it in record.columns),
+    )
 
 
 def _without_range(side: Side, disclosure: Disclosure) -> Side:

@@ -271,7 +271,8 @@ class BlankOutcomes(Finding):
 
 class NeverRecorded(Finding):
     outcome: str
-    rows: int
+    rows: int | None
+    """None where the count is withheld."""
     decision: str | None
     adverse: bool | None
     """The decision after which it is never recorded. None for some other kind of person."""

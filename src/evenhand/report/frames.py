@@ -85,7 +85,9 @@ def _columns(findings: Findings) -> pl.DataFrame:
             (
                 *_values(column, "name role kind condition"),
                 *(_values(side, "name people") if side else (None, None)),
-                sum(blank.people for blank in column.blanks),
+                None
+                if any(blank.people is None for blank in column.blanks)
+                else sum(blank.people for blank in column.blanks),
             )
             for column in findings.columns
             for side in column.sides or (None,)

@@ -269,8 +269,9 @@ def on_caution(caution: Finding) -> str:
             return f"{blank}; the others are weighted to stand in for them."
         case f.NeverRecorded(outcome=outcome, rows=rows, decision=decision, adverse=adverse):
             who = f'those {"with" if adverse else "without"} "{decision or "the adverse decision"}"'
+            count = "" if rows is None else f"blank in {rows:,} rows, and "
             return (
-                f"{outcome} is blank in {rows:,} rows, and never recorded for "
+                f"{outcome} is {count}never recorded for "
                 f"{'some kinds of people' if adverse is None else who}. "
                 "The seen error rates cannot be known: without those rows they would mislead."
             )
