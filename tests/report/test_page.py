@@ -1,10 +1,12 @@
 """The page, as a browser shows it."""
 
+import re
 import shutil
 from dataclasses import replace
 
 import pytest
 
+import evenhand as eh
 from evenhand.api.result import Audit
 from evenhand.graph.graph import Question
 from evenhand.schema.audit import Turn
@@ -181,3 +183,11 @@ def test_no_style_leaks_into_a_notebook(page):
 
 def test_the_same_findings_give_the_same_bytes():
     assert Audit.of(PAGES["full"]()).to_html() == Audit.of(PAGES["full"]()).to_html()
+
+
+def test_no_two_sections_share_an_anchor():
+    claims = eh.example("benefits-check").simulate(3000)
+    roles = {"evidence": "diagnostic", "outcome_sensitivity": 0.9}
+    page = eh.audit(claims, group="origin", outcome="fraud", decision="flagged", **roles).to_html()
+    anchors = re.findall(r'<section[^>]* id="([^"]+)"', page)
+    assert len(set(anchors)) == len(anchors) > 5

@@ -172,6 +172,14 @@ def test_three_groups_and_one_too_small_to_compare():
     assert found.to_dict()["small_groups"] == ["few"]
 
 
+def test_a_total_less_the_groups_tells_nothing_of_a_few_others():
+    table = simulate("forecast", 4000, 0)
+    table["group"] = np.where(table.index < 8, "few", np.where(table.group, "b", "a"))
+    present = search(table, max_gap=0.5).to_dict()["candidates"][0]
+    people, rates = ([it[name] for it in present["groups"]] for name in ("people", "adverse_rate"))
+    assert present["adverse_rate"] == pytest.approx(np.average(rates, weights=people), abs=1e-12)
+
+
 def test_counts_stand_for_people_and_weights_for_a_population():
     table = simulate("forecast", 60_000, 0)
     names = ["x0", "x1", "x2", "x4"]

@@ -15,6 +15,18 @@ def hull(intervals: Iterable[tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
     return np.min(lows, axis=0), np.max(highs, axis=0)
 
 
+def largest_p_value(
+    p_values: Iterable[Floats], intervals: Iterable[tuple[Floats, Floats]]
+) -> Floats:
+    """That of several readings of one difference, from the p-value and the interval of each.
+
+    It is 1 where two are surely on opposite sides of 0, since the sign is then open.
+    """
+    lows, highs = zip(*intervals, strict=True)
+    opposed = (np.max(lows, axis=0) > 0) & (np.min(highs, axis=0) < 0)
+    return np.where(opposed, 1.0, np.max(list(p_values), axis=0))
+
+
 def envelope(estimates: Sequence[Estimate], level: float) -> Estimate:
     """The set that holds each of some estimates of the same R probabilities; its point, their mean.
 

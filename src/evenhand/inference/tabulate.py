@@ -8,7 +8,7 @@ import numpy as np
 
 from evenhand.arrays import Floats, divide
 from evenhand.inference.contrasts import DIFFERENCE, Risks, difference_limits, p_values
-from evenhand.inference.envelope import hull
+from evenhand.inference.envelope import hull, largest_p_value
 from evenhand.inference.estimate import bonferroni_level, critical_value
 from evenhand.inference.influence import Statistic
 from evenhand.inference.verdict import Judgement
@@ -127,11 +127,9 @@ def gap_rows(
 
 def _gap_columns(risks: Risks, readings: Sequence[Risks], level: float) -> dict[str, Floats]:
     own, each = risks.by_pair, [it.by_pair for it in (risks, *readings)]
-    lows, highs = zip(*(difference_limits(it, level) for it in each), strict=True)
-    gap, low, high = own.point @ DIFFERENCE, np.min(lows, axis=0), np.max(highs, axis=0)
-    p_value = np.max([p_values(it, level) for it in each], axis=0)
-    # Readings on opposite sides of 0 leave the sign open, however sure each of them is.
-    p_value[(np.max(lows, axis=0) > 0) & (np.min(highs, axis=0) < 0)] = 1
+    intervals = [difference_limits(it, level) for it in each]
+    gap, (low, high) = own.point @ DIFFERENCE, hull(intervals)
+    p_value = largest_p_value((p_values(it, level) for it in each), intervals)
     p_value[np.isinf(own.effective_size).all(axis=-1)] = np.nan
     return {
         "estimate": gap,

@@ -10,7 +10,7 @@ from evenhand.graph.implications import MAX_CHECKED_NODES
 from evenhand.graph.paths import Arrow
 from evenhand.graph_check.testing import GraphTests
 from evenhand.inference.principles import consequences
-from evenhand.report.numbers import decimal
+from evenhand.report.numbers import decimal, p_value
 from evenhand.report.statements import on_consequence
 from evenhand.report.text import Table, screen_width, series, text_table, wrap
 from evenhand.report.words import counted
@@ -125,7 +125,7 @@ def _table(independences: Sequence[Independence], tested: bool) -> Table:
         (
             f"{it.first} and {it.second}" + (f", given {series(it.given, 4)}" if it.given else ""),
             decimal(it.effect),
-            "<0.001" if it.p_value is not None and it.p_value < 0.001 else decimal(it.p_value, 3),
+            p_value(it.p_value),
             "rejected" if it.rejected else "",
         )
         for it in independences

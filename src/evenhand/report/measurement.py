@@ -50,7 +50,7 @@ def section(findings: Findings) -> Section:
         body += [Heading("Could unequal recording explain it?"), _NOT_WEIGHED]
     return Section(
         title="What is assumed of the records",
-        anchor="records",
+        anchor="measurement",
         preface=list(_in_brief(findings, measured)),
         finding=[*unverified, *misrecording[:1]],
         body=body,

@@ -22,7 +22,7 @@ from evenhand.estimate.study import Study
 from evenhand.graph.graph import Graph
 from evenhand.graph.plan import Plan
 from evenhand.inference.contrasts import Comparisons, excludes_zero
-from evenhand.inference.envelope import hull
+from evenhand.inference.envelope import hull, largest_p_value
 from evenhand.inference.estimate import bonferroni_level
 from evenhand.inference.family import Differences, effective_tests
 from evenhand.inference.influence import InfluenceSums
@@ -170,13 +170,12 @@ def difference_rows(
     each: Sequence[Differences], comparisons: Comparisons, standard: Standard
 ) -> tuple[GapRow, ...]:
     """From the reported differences and their other readings, each of shape (errors, others)."""
-    own, (low, high) = each[0], hull(it.limits(standard.level) for it in each)
+    intervals = [it.limits(standard.level) for it in each]
+    own, (low, high) = each[0], hull(intervals)
     tests = len(comparisons.others) * comparisons.distinct_errors(standard)
     joint = bonferroni_level(standard.level, tests)
     least, most = hull(it.limits(joint) for it in each)
-    p_value = np.max([it.p_values() for it in each], axis=0)
-    # Readings on opposite sides of 0 leave the sign open, however sure each of them is.
-    p_value[np.ptp([np.sign(it.lower + it.upper) for it in each], axis=0) > 1] = 1
+    p_value = largest_p_value((it.p_values() for it in each), intervals)
     known = np.where(own.degrees_of_freedom >= 1, 1.0, np.nan)
     columns = {
         "estimate": own.point,

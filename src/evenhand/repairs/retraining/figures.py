@@ -23,8 +23,18 @@ class _HeldOut:
         held = sample.share > 0
         self.sample, self.held, self.weight = sample, held, sample.held_out[held]
         self.people = (sample.cases.people * sample.share)[held]
+        self.weight = self.weight * ~self._given_away()
         self.squares = (sample.cases.weight_squares * sample.share)[held]
         self.outcome, self.recorded = sample.outcome[held] == 1, sample.recorded[held]
+
+    def _given_away(self) -> Bools:
+        """Those outside the groups that are shown, if so few that the totals must leave them out.
+
+        A total less the groups' own rates would otherwise be a rate of these people alone.
+        """
+        others = self.sample.cases[GROUP][self.held] >= len(self.sample.subject.groups)
+        are_few = self.people[others].sum() < self.sample.problem.spec.min_group_size
+        return np.asarray(others & are_few)
 
     def mean(self, values: Bools | Floats, among: Bools) -> float:
         return float(np.average(values[among], weights=self.weight[among]))

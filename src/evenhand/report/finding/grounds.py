@@ -97,7 +97,7 @@ def turn_in_words(findings: Findings, alike: Sequence[Turn]) -> str:
     subject = findings.subject
     widest = max(alike, key=lambda turn: abs(turn.estimate or 0))
     columns = series((series(_columns(findings, turn), 4) for turn in alike), 4, "or")
-    outcome, system = subject.nodes.outcome or "the outcome", words.system(subject)
+    outcome, system = words.outcome(subject), words.system(subject)
     if widest.assumption == "evidence" and widest.column == "diagnostic":
         reading = f"If {system} in fact reads signs that {outcome} causes (diagnostic evidence)"
     elif widest.assumption == "evidence":
@@ -124,7 +124,7 @@ def condition(findings: Findings) -> str:
         findings.turns_on, key=lambda it: (focus.URGENCY[it.verdict], -abs(it.estimate or 0))
     )
     columns, system = series(_columns(findings, worst), 3, "or"), words.system(subject)
-    outcome = subject.nodes.outcome or "the outcome"
+    outcome = words.outcome(subject)
     reads = "reads no" if worst.column == "diagnostic" else "reads"
     needed = {
         "confounder": f"if {columns} is excused",
