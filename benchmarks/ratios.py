@@ -46,17 +46,20 @@ def families(_):
 
 
 def alternatives(_):
-    """The gaps and accuracies are the true ones, on new people from the simulator."""
-    run = apart("tables.alternatives", 20_000)
-    gaps = run["gap"], run["Fairlearn's gap"]
-    accuracies = run["accuracy"], run["Fairlearn's accuracy"]
-    ours, theirs = (
-        f"gap {100 * gap:.1f}, accuracy {100 * accuracy:.1f}"
-        for gap, accuracy in zip(gaps, accuracies, strict=True)
-    )
-    job = "Time to a less discriminatory model, against Fairlearn's `ExponentiatedGradient`"
-    as_good = gaps[0] <= gaps[1] and accuracies[0] >= accuracies[1] - 0.01
-    yield line(job, ours, theirs, 1 / run["times as fast"], 1 / 3, as_good)
+    """In the worlds where both tools have one aim. Gaps and accuracies are those on new people."""
+    for world in "forecast", "diagnostic":
+        run = apart("tables.alternatives", world, 20_000)
+        names = "gap", "accuracy", "Fairlearn's gap", "Fairlearn's accuracy"
+        gap, right, their_gap, their_right = (100 * run[name] for name in names)
+        alike = 100 * run["accuracy at Fairlearn's gap"]
+        yield line(
+            f"Time to a less discriminatory model ({world}), against `ExponentiatedGradient`",
+            f"gap {gap:.1f}, accuracy {right:.1f} ({alike:.1f} at the yardstick's gap)",
+            f"gap {their_gap:.1f}, accuracy {their_right:.1f}",
+            1 / run["times as fast"],
+            1 / 3,
+            holds=gap <= their_gap and right >= their_right - 1,
+        )
 
 
 def accuracy(_):

@@ -174,15 +174,14 @@ def families(rows):
     }
 
 
-def alternatives(rows):
-    """In the world where the two tools have the same aim."""
+def alternatives(world, rows):
     from lightgbm import LGBMClassifier
 
     from benchmarks.alternatives import race
 
     estimator = LGBMClassifier(num_leaves=8, verbose=-1, n_jobs=1)
-    race("diagnostic", estimator, 1_000, 0)  # Imports are not timed.
-    found = race("diagnostic", estimator, rows, 0)
+    race(world, estimator, 1_000, 0)  # Imports are not timed.
+    found = race(world, estimator, rows, 0)
     return {name: float(value) for name, value in found.items()}
 
 
