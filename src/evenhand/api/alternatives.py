@@ -8,6 +8,7 @@ from typing import Any, Literal, Never
 
 from evenhand.errors import OptionError
 from evenhand.files import PathLike
+from evenhand.progress import working
 from evenhand.repairs.retraining.figures import summarize
 from evenhand.repairs.retraining.fitting import Retrained, check_estimator
 from evenhand.repairs.retraining.sample import Sample
@@ -172,8 +173,9 @@ def alternatives(
     spec.check_question()
     if len(spec.graph) > 1 or any(it.doubtful for it in spec.graph):
         raise OptionError("A search needs one `graph`, with no rivals and no doubtful arrows.")
-    searcher = Searcher(Sample.of(spec), estimator, max_gap, adverse_rate)
-    searcher.run()
+    with working("Fitting other models"):
+        searcher = Searcher(Sample.of(spec), estimator, max_gap, adverse_rate)
+        searcher.run()
     models = {attempt.model.name: attempt.model for attempt in searcher.attempts}
     paths = (*searcher.sample.problem.table.paths, *spec.inputs)
     return Alternatives(summarize(searcher), models, tuple(path.resolve() for path in paths))

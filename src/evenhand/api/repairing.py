@@ -8,6 +8,7 @@ import polars
 
 import evenhand
 from evenhand.api.policy import Policy
+from evenhand.progress import working
 from evenhand.repairs.table.run import repair_table
 from evenhand.repairs.table.setup import Setup
 from evenhand.report.repair.record import worded
@@ -216,6 +217,7 @@ def repair(
     return _of_model(spec) if spec.audit.is_model else _of_table(spec)
 
 
+@working("Repairing")
 def _of_table(spec: RepairSpec) -> Policy:
     setup = Setup.of(spec)
     table = setup.audit.table
@@ -228,6 +230,7 @@ def _of_table(spec: RepairSpec) -> Policy:
     return Policy.of(worded(repair_table(setup), provenance), [*table.paths, *spec.audit.inputs])
 
 
+@working("Repairing")
 def _of_model(spec: RepairSpec) -> "RepairedModel":
     from evenhand.api.repaired_model import RepairedModel
     from evenhand.model import Model, load_model

@@ -10,6 +10,7 @@ from evenhand.api.result import Audit
 from evenhand.audits.families import audit_with_families
 from evenhand.audits.problem import Problem
 from evenhand.errors import OptionError
+from evenhand.progress import working
 from evenhand.report.record import worded
 from evenhand.schema.audit import Provenance
 from evenhand.spec.audit import AuditSpec
@@ -36,6 +37,7 @@ def specification(keywords: Mapping[str, Any]) -> AuditSpec:
     return spec
 
 
+@working("Auditing")
 def run(spec: AuditSpec) -> Audit:
     if spec.source is None:
         raise OptionError("Give the table or model to audit, or a `spec` that names one.")

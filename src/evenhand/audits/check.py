@@ -10,6 +10,7 @@ from evenhand.graph.graph import Graph, Question
 from evenhand.graph.identify import Hedge, remedy
 from evenhand.graph.plan import Plan, make_plan
 from evenhand.graph_check.testing import GraphTests, check_graph, untested
+from evenhand.progress import working
 from evenhand.schema.audit import Identification
 from evenhand.spec.audit import AuditSpec
 from evenhand.table import Layout, Table
@@ -28,6 +29,7 @@ class GraphAnalysis:
     """The error with which an audit of this table would stop."""
 
 
+@working("Checking the graph")
 def check(spec: AuditSpec) -> GraphAnalysis:
     graph = spec.graphs[0]
     table = None if spec.source is None else open_rows(spec)

@@ -157,6 +157,7 @@ class Fitter:
         as_drawn = key == GROUP and self.kept is not None
         factor = factor if key == GROUP or GROUP in given else factor * self.scale
         counted, models = self.is_counted([*given, key]), like.levels if like else ()
+        fitted = track(range(count == 2, count), "Weighing the people")
         levels = (
             self._fit(
                 indicator(self.cases[key] == level),
@@ -166,7 +167,7 @@ class Fitter:
                 models[i : i + 1],
                 learner,
             )
-            for i, level in enumerate(track(range(count == 2, count), "Fitting each group's share"))
+            for i, level in enumerate(fitted)
         )
         return Probabilities(
             tuple(levels), self.kept if as_drawn and self.kept is not None else np.ones(count)
