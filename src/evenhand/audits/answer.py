@@ -11,10 +11,11 @@ from evenhand.estimate.study import Study
 from evenhand.graph.plan import Plan
 from evenhand.inference import findings as f
 from evenhand.inference.contrasts import Risks
+from evenhand.inference.estimate import critical_value
 from evenhand.inference.tabulate import gap_rows
 from evenhand.inference.verdict import Judgement, PairVerdict, judge
 from evenhand.schema.audit import Gap, Standard
-from evenhand.table import DECISION
+from evenhand.table import DECISION, Dataset
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,7 @@ def _answer(
     judgement = judge(tested.risks, standard, identified=tested.obstacle is None)
     if np.ptp(study.dataset.cases[DECISION]) == 0:
         judgement = judgement.doubting(f.Doubt("one decision"))
+    judgement = _despite_blank_decisions(judgement, tested.risks, study.dataset)
     if not plan.sceptical:
         return Answer(plan, solution, tested, judgement)
     refuted = judgement.verdict == "violated"
@@ -101,6 +103,30 @@ def _answer(
         arrow = plan.question.group, plan.question.decision
         doubted = replace(doubted, reason=f.GraphUnconfirmed(arrow, refuted, judgement.reason))
     return Answer(plan, solution, tested, doubted, refuted)
+
+
+def _despite_blank_decisions(judgement: Judgement, risks: Risks, dataset: Dataset) -> Judgement:
+    """A pass must hold whatever was decided for one group's excess of blank decisions.
+
+    Blanks that the two groups have alike are taken to be missing at random. With blank shares b and
+    b' < b, the excess is e = (b - b') / (1 - b'), at the lower confidence limit of b - b'. That
+    group's risk r then lies in [r (1 - e), r (1 - e) + e] (Manski 1990).
+    """
+    undecided, standard = dataset.group_undecided, judgement.standard
+    if undecided is None or not undecided.any():
+        return judgement
+    pairs, people = risks.comparisons.pairs, dataset.group_people + undecided
+    blank, size = (undecided / people)[pairs], people[pairs]
+    z = critical_value(standard.level, np.array(np.inf))
+    margin = z * np.sqrt((blank * (1 - blank) / size).sum(axis=1, keepdims=True))
+    excess = np.maximum(blank - blank[:, ::-1] - margin, 0) / (1 - blank[:, ::-1])
+    lower, upper = risks.by_pair.lower * (1 - excess), risks.by_pair.upper * (1 - excess) + excess
+    widened = judge(
+        replace(risks, by_pair=replace(risks.by_pair, lower=lower, upper=upper)), standard
+    )
+    return judgement.doubting(
+        f.Doubt("blank decisions"), lambda it: it.verdict == "violated" or widened.agrees_on(it)
+    )
 
 
 def _leaning(solution: Solution, standard: Standard) -> Judgement:

@@ -70,6 +70,7 @@ class Doubt(Finding):
         "no complete row",
         "complete rows",
         "blanks follow the decision",
+        "blank decisions",
     ]
 
 

@@ -23,6 +23,8 @@ ASSUMED = {
 _DOUBTS = {
     "one decision": "everybody got the same decision, which shows nothing",
     "graph refuted": "the data refute the graph",
+    "blank decisions": "one group's decisions are blank so much more often that they could hide a "
+    "gap",
     "rival graphs": "the other graphs disagree",
     "no complete row": "every row has a blank covariate",
     "complete rows": "the rows without a blank covariate do not bear that out",

@@ -130,7 +130,7 @@ def _learn_roles(query: Query, cells: Block) -> tuple[Codebook, Bools, dict[str,
         blank = f"is blank in one of {listed(needed)}, or " if needed else ""
         raise TableError(f"No row can be used: each {blank}stands for nobody.")
     grouping = (
-        find_groups(fields, labels, cells, people * decided, layout.groups) if labels else None
+        find_groups(fields, labels, cells, people, decided, layout.groups) if labels else None
     )
     cluster = query.fields[layout.cluster] if layout.cluster else None
     return Codebook(grouping, conditions, sides, {}, cluster), grouped, roles

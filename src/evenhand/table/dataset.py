@@ -106,6 +106,8 @@ class Dataset:
     """For each of the group's columns, the label of each code."""
     blank_as_level: tuple[str, ...] = ()
     """The covariates whose blanks the system saw too."""
+    group_undecided: Floats | None = None
+    """Each group's people who were left out for want of a decision."""
 
     def group_named(self, label: object) -> str:
         """The compared group that a user means by a label or by its code."""

@@ -26,6 +26,8 @@ class Grouping:
     parts: Mapping[str, tuple[str, ...]]
     """The compared groups, largest first, each with its label in each column."""
     people: Floats
+    undecided: Floats
+    """Each compared group's people without a decision, who are not among `people`."""
     levels: tuple[str, ...]
     pooled: bool
     """Whether the last level stands for all groups that are not compared."""
@@ -52,11 +54,16 @@ def find_groups(
     labels: Mapping[str, Mapping[str, str]],
     block: Block,
     people: Floats,
+    decided: Bools,
     wanted: Sequence[str] | None,
 ) -> Grouping:
-    """Rank the groups by their `people`, which is 0 for rows that are left out."""
+    """Rank the groups by their `people` in the rows that are `decided`."""
     kinds, kind = _combinations(labels, block)
-    rows, counted = (np.bincount(kind + 1, it, len(kinds) + 1)[1:] for it in (None, people))
+    rows, counted, left_out = (
+        np.bincount(kind + 1, it, len(kinds) + 1)[1:]
+        for it in (None, people * decided, people * ~decided)
+    )
+    undecided = dict(zip(kinds, left_out.tolist(), strict=True))
     totals = {kinds[place]: float(counted[place]) for place in np.flatnonzero(rows)}
     sizes = {parts: size for parts, size in totals.items() if size > 0}
     # Rounding keeps the order of summation from breaking a tie.
@@ -83,6 +90,7 @@ def find_groups(
         labels,
         compared,
         np.array([sizes[parts] for parts in compared.values()]),
+        np.array([undecided[parts] for parts in compared.values()]),
         (*compared, *([OTHERS] if pooled else others)),
         pooled,
         tuple(notes),
