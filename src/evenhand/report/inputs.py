@@ -83,10 +83,12 @@ def carriers(findings: Findings) -> str | None:
         return f"Of {whole}, the most runs through {named}." if named else none
     carried = points(sum(it.estimate for it in shares.values()))
     most = f"most of all {named}" if named else "though no single one stands out"
+    through = f"runs through {len(shares)} inputs, {most}."
+    if carried == points(gap.estimate):
+        return f"All of {whole} {through}"
     return (
-        f"Of {whole}, {carried} runs through {len(shares)} inputs, {most}. The other "
-        f"{points(own.estimate)} comes directly from {words.attribute(subject)} or from something "
-        "that the audit was not given."
+        f"Of {whole}, {carried} {through} The other {points(own.estimate)} comes directly from "
+        f"{words.attribute(subject)} or from something that the audit was not given."
     )
 
 

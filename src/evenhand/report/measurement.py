@@ -32,6 +32,9 @@ def section(findings: Findings) -> Section:
     hit_rates, curves = _hit_rates(findings, measured), _curves(findings, measured)
     unverified = [*_unverified(findings, measured), *_odds_limit(findings, measured)]
     misrecording = list(_misrecording(findings, measured))
+    decisive = any(
+        it.verdict and it.overall != findings.verdict for it in measured.misrecording or ()
+    )
     body: list[Item] = []
     if assumed := list(assumptions(findings)):
         body += ["The finding rests on these assumptions, which the records cannot prove."]
@@ -52,7 +55,7 @@ def section(findings: Findings) -> Section:
         title="What is assumed of the records",
         anchor="measurement",
         preface=list(_in_brief(findings, measured)),
-        finding=[*unverified, *misrecording[:1]],
+        finding=[*unverified, *misrecording[:1] * decisive],
         body=body,
         frames={"unverified_odds": Frame(_ODDS, list(map(astuple, measured.odds_curve)))},
         figures={"unverified_odds": curves},
@@ -247,14 +250,15 @@ def _misrecording(findings: Findings, measured: Measured) -> Iterator[str]:
 
 def _change(findings: Findings, measured: Measured, change: Misrecording) -> str:
     side = "guilty" if change.error == "false_positive" else "innocent"
-    others = "the others stayed as assumed" if measured.accuracy else "for all of them elsewhere"
-    share = f"{math.floor(1000 * (change.accuracy or 0)) / 10:g}%"
+    others = "as assumed" if measured.accuracy else "right"
+    share = f"{math.ceil(round(1000 * (1 - (change.accuracy or 0)), 6)) / 10:g}%"
     said = f"would be {change.overall}"
     if change.overall == findings.verdict:
         said = f"on {words.spoken(change.error).lower()}s would be {change.verdict}"
     return (
-        f"The verdict {said} if, of those who {_truly(findings, side)}, the records showed it for "
-        f"only {share} where {words.attribute(findings.subject)} is {change.group}, and {others}."
+        f"The verdict {said} if the records were wrong about {share} of those who "
+        f"{_truly(findings, side)} where {words.attribute(findings.subject)} is {change.group}, "
+        f"and {others} elsewhere."
     )
 
 
