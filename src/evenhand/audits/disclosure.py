@@ -1,20 +1,24 @@
 """Which rates may be published, so that none of fewer than `min_group_size` people follows.
 
 A published rate gives away a count: the adverse decisions in a set of cells, where a cell is one
-group's innocent, its guilty, or those of unknown outcome. An error rate also gives away, through
-its interval, how many of its groups' people are guilty. Any linear combination of published counts
-is as good as published. So the rates are taken in order of importance, and each is withheld if,
-with those before it, it would yield a count among too few people (query auditing: Chin and
-Ozsoyoglu 1982). `withholding.py` applies the result to an audit.
+group's innocent, its guilty, or those of unknown outcome. People who are known in only some of an
+intersection's columns have cells too, since an attribute's own lines count them. An error rate also
+gives away, through its interval, how many of its groups' people are guilty.
+
+Any linear combination of published counts is as good as published. So the rates are taken in order
+of importance, and each is withheld if, with those before it, it would yield a count among too few
+people (query auditing: Chin and Ozsoyoglu 1982). `withholding.py` applies the result to an audit.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from evenhand.arrays import Floats
+from evenhand.estimate.observed import LEAST_SHARE
 from evenhand.inference import findings as f
 from evenhand.inference.findings import Finding
 from evenhand.inference.verdict import Judgement, PairVerdict
@@ -40,15 +44,18 @@ class Disclosure:
     """Those that are judged."""
     reads_outcome: bool
     """Whether a risk is a rate among the innocent or the guilty, as it is not for a forecast."""
+    partly_known: Mapping[frozenset[tuple[str, str]], Floats] = field(default_factory=dict)
+    """More rows like those of `people`, by the lines that count them. No total does."""
+    has_verdict: bool = True
 
     @cached_property
     def withheld(self) -> frozenset[Rate]:
-        sizes = self.people.sum(axis=1)
-        recorded = self.people[:, :2]
+        sizes = self._cells.sum(axis=1)
+        recorded = self._cells[:, :2]
         if not (self._few(sizes).any() or self._few(recorded).any()):
             return frozenset()
         # Error rates weight for blank outcomes, so beside well-filled cells these are no remainder.
-        cells = self.people.copy()
+        cells = self._cells.copy()
         cells[recorded.any(axis=1) & ~self._few(recorded).any(axis=1), 2] = 0
         decisions, outcomes = _Span.empty(cells.ravel()), _Span.empty(sizes)
         withheld = set()
@@ -76,8 +83,8 @@ class Disclosure:
     @property
     def hides_outcomes(self) -> bool:
         """Whether the table's count of the guilty, less the lines', would be that of a few."""
-        span = _Span.empty(self.people.sum(axis=1))
-        for line in self.lines if self.withheld else ():
+        span = _Span.empty(self._cells.sum(axis=1))
+        for line in self._sizes if self.withheld else ():
             if not all(self.hides(line, error) for error in ERRORS):
                 span = span.adding(self._groups(line))
         return bool(self.withheld) and span.adding(self._groups(None)).fewest < self.least
@@ -116,17 +123,38 @@ class Disclosure:
     def _few(self, people: Floats) -> Floats:
         return np.asarray((people > _ROUNDING) & (people < self.least - _ROUNDING))
 
+    @cached_property
+    def _cells(self) -> Floats:
+        return np.vstack([self.people, *self.partly_known.values()])
+
+    @cached_property
+    def _sizes(self) -> dict[tuple[str, str], float]:
+        """The people of every line. A label may be found only among the partly known."""
+        lines = [*self.lines, *(line for known in self.partly_known for line in sorted(known))]
+        return {line: self._groups(line) @ self._cells.sum(axis=1) for line in dict.fromkeys(lines)}
+
     def _groups(self, line: Line) -> Floats:
-        return np.ones(len(self.people)) if line is None else np.append(self.lines[line], 0)
+        """The rows of `_cells` that a line adds up."""
+        own = np.full(len(self.people), float(line is None))
+        if line is not None:
+            own[:-1] = self.lines.get(line, 0.0)
+        return np.append(own, [line in known for known in self.partly_known])
 
     def _by_importance(self) -> Iterator[Rate]:
         """What the verdict rests on, the selection rates, the other error rates, the totals."""
         compared = list(self.lines)[: len(self.people) - 1]
         if self.reads_outcome:
             yield from ((line, error) for error in self.errors for line in compared)
-        # The largest first, so that an attribute's own lines come before small intersections.
-        sizes = self.people[:-1].sum(axis=1)
-        lines = sorted(self.lines, key=lambda line: -self.lines[line] @ sizes)
+        elif self.has_verdict:
+            # People who have no part in the verdict must not cost it a rate.
+            own = replace(self, partly_known={}) if self.partly_known else None
+            yield from ((line, None) for line in compared if own and not own.hides(line))
+        sizes, totals = self._sizes, defaultdict[str, float](float)
+        for (attribute, _), size in sizes.items():
+            totals[attribute] += size
+        # A line that a filing needs is never withheld for the sake of showing one that it does not.
+        # Then the largest first, so that an attribute's own lines come before its intersections.
+        lines = sorted(sizes, key=lambda it: (sizes[it] < LEAST_SHARE * totals[it[0]], -sizes[it]))
         for error in (None, *ERRORS):
             yield from ((line, error) for line in lines)
         yield from ((None, error) for error in (None, *ERRORS))

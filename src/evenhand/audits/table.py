@@ -1,11 +1,13 @@
 """The audit of a table, step by step."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
 from functools import partial
 
 from evenhand.audits import caveats, explanation, measurement
 from evenhand.audits.analysis import Analysis, assemble
 from evenhand.audits.answer import answer
+from evenhand.audits.attributes import Attributes
 from evenhand.audits.blanks import other_readings
 from evenhand.audits.disclosure import Disclosure
 from evenhand.audits.hidden_causes import hidden_causes
@@ -29,7 +31,7 @@ from evenhand.graph.plan import Plan
 from evenhand.inference.contrasts import Comparisons, Risks
 from evenhand.inference.evidence import evidence_rows
 from evenhand.inference.influence import InfluenceSums
-from evenhand.schema.audit import Identification, Rows, Subject
+from evenhand.schema.audit import Identification, Observed, Rows, Subject
 
 
 def audit_table(problem: Problem) -> Analysis:
@@ -120,6 +122,8 @@ def disclosure_of(
         spec.min_group_size,
         spec.standard().errors,
         reads_outcome=plan is not None and plan.facts.diagnostic_path is not None,
+        partly_known=Attributes.of(problem, study).partly_known,
+        has_verdict=plan is not None,
     )
 
 
@@ -131,15 +135,26 @@ def _described(
     analysis: Analysis, problem: Problem, study: Study, confusion: InfluenceSums
 ) -> Analysis:
     """With what the records show, whatever their causes."""
-    dataset, spec, hidden = study.dataset, problem.spec, study.outcomes_are_hidden
+    dataset = study.dataset
     analysis = analysis.with_numbers(
         rows=Rows(**{it.name: getattr(dataset.tally, it.name) for it in fields(Rows)}),
         columns=dataset.columns,
-        observed=ordinary_table(
-            confusion, dataset, spec.group, spec.level, hidden, spec.min_group_size
-        ),
+        observed=tuple(_observed(problem, study, confusion)),
     )
     return measurement.with_measurement(analysis, problem, study)
+
+
+def _observed(problem: Problem, study: Study, confusion: InfluenceSums) -> Iterator[Observed]:
+    spec, alone = problem.spec, Attributes.of(problem, study).alone
+
+    def lines(study: Study, sums: InfluenceSums, columns: Sequence[str]) -> tuple[Observed, ...]:
+        hidden = study.outcomes_are_hidden
+        return ordinary_table(sums, study.dataset, columns, spec.level, hidden, spec.min_group_size)
+
+    together = lines(study, confusion, spec.group)
+    yield from (line for line in together if not (alone and line.attribute in spec.group))
+    for name, own in alone.items():
+        yield from lines(own, count_confusion(own)(), [name])
 
 
 def subject_of(

@@ -7,6 +7,7 @@ category's number, selection rate and impact ratio, intersections included.
 from collections.abc import Iterator, Sequence
 
 from evenhand.report import words
+from evenhand.report.finding import selection
 from evenhand.report.numbers import UNKNOWN, WITHHELD, Numbers, count, p_value
 from evenhand.report.section import Entries, Heading, Item, Section
 from evenhand.report.tables import impact_ratio, share_cell
@@ -41,14 +42,16 @@ def _body(findings: Findings) -> Iterator[Item]:
         + f" Under each is its {words.level(findings.standard)} interval."
         * numbers.intervals
     )
-    unknown = findings.rows.people_without_group
     yield Entries(
         [
-            ("Source", " ".join(filter(None, [f"{subject.source}.", words.rows_used(findings)]))),
+            (
+                "Source",
+                " ".join(filter(None, [f"{subject.source}.", selection.rows_used(findings)])),
+            ),
             ("Selection rate", f"The rate of {words.escaping(subject)}."),
             ("Impact ratio", _IMPACT_RATIO),
             ("Four-fifths", _FOUR_FIFTHS * is_table),
-            ("Group unknown", "" if unknown is None else f"{count(unknown)}, in no rate below."),
+            ("Group unknown", selection.unknown(findings)),
         ]
     )
     yield from (_selection(lines, numbers, is_table) for lines in attributes)
