@@ -63,7 +63,7 @@ def alternatives(_):
 
 
 def accuracy(_):
-    """A glimpse, which chance moves by a fifth. `real` has many tables of each world."""
+    """A glimpse, which chance moves by a quarter or more. `real` has many tables of each world."""
     errors = apart("tables.errors", 4_000)
     job = f"Error of the gap, {errors['tables']} tables of 4,000 rows on real covariates, against"
     peers = {

@@ -186,16 +186,20 @@ def alternatives(world, rows):
 
 
 def errors(rows):
-    """Root mean squared errors of the gap, over one fair and one unfair table of each world."""
-    import polars as pl
-
-    from benchmarks.real import audits, root_mean_square
+    """Root mean squared errors of the gap, over one unfair table of each world that gives one."""
+    import evenhand as eh
+    from benchmarks.real import peers
     from benchmarks.real_worlds import WORLDS
 
-    runs = pl.concat(audits(name, 2, 2, rows / world.rows) for name, world in WORLDS.items())
-    names = ["error", "boosting", "doubleml"]
-    runs = runs.drop_nulls(names)
-    return runs.select(*map(root_mean_square, names), tables=pl.len()).row(0, named=True)
+    found = []
+    for world in WORLDS.values():
+        table, truth = world.table(0, True, rows / world.rows), np.diff(world.true_risks(True)[0])
+        gaps = {"error": eh.audit(table, **world.options).gaps[0].estimate}
+        gaps |= peers(table, world.options)
+        if None not in gaps.values():
+            found.append(np.array([*gaps.values()]) - truth)
+    squares = np.mean(np.square(found), axis=0)
+    return dict(zip(gaps, np.sqrt(squares).tolist(), strict=True)) | {"tables": len(found)}
 
 
 def doubleml(rows):

@@ -47,7 +47,7 @@ class Batch:
     cases: Cases
     cached: Cache = field(default_factory=Cache)
     shared: Cache = field(default_factory=Cache)
-    """The predictions and indicators that serve many estimands. Cases are on their last axis."""
+    """The predictions that serve many estimands. Cases are on their last axis."""
 
     def afresh(self) -> "Batch":
         """The same cases and predictions. What else is worked out for them goes when it does."""

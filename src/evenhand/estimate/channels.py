@@ -129,7 +129,7 @@ class EdgeFormula:
         nuisances = self.study.nuisances
         if nuisances.fitter.is_counted((*self._history(place), *self._causes(place))):
             return 0.0
-        member = nuisances.measurement.group(nuisances.training, nuisances.groups)[group]
+        member = nuisances.measurement.group(nuisances.training, nuisances.groups, np.r_[group])[0]
         return float(nuisances.mean(member) / weight_cap(member @ nuisances.training.cases.people))
 
 
@@ -205,7 +205,8 @@ def _shapley_values(
         score, member, unsupported = formula.score(carried)
         shares += weight[:, None] * score
         bias += np.abs(weight) * unsupported
-    arms = nuisances.measurement.group(nuisances.training, nuisances.groups)[[group, reference]]
+    pair = np.array([group, reference])
+    arms = nuisances.measurement.group(nuisances.training, nuisances.groups, pair)
     scores = {"shares": shares, "population": member[None], "arms": arms}
     sums = sum_scores(scores, cases)
     values = sums.mean("shares") / sums.mean("population")

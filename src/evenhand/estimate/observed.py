@@ -48,9 +48,9 @@ class Confusion:
             outcomes |= {y: self.measurement.outcome(batch, y) for y in (0, 1)}
         if self.measurement.missingness:
             outcomes[_UNVERIFIABLE] = indicator(self.measurement.unverifiable(batch))
+        member = self.measurement.group(batch, self.groups)
         return {
-            str((decision, outcome)): self.measurement.group(batch, self.groups)
-            * ((batch.cases[DECISION] == decision) * value)
+            str((decision, outcome)): member * ((batch.cases[DECISION] == decision) * value)
             for decision in (0, 1)
             for outcome, value in outcomes.items()
         }

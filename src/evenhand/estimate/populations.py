@@ -72,5 +72,6 @@ def comparable(nuisances: Nuisances, covariates: tuple[str, ...], pair: Ints) ->
 
 def _of_group(nuisances: Nuisances, covariates: tuple[str, ...]) -> tuple[Assignment, Floats]:
     assignment = fit_assignment(nuisances, (Intervention(GROUP, covariates),), 0)
-    treated = assignment.treated(nuisances.training)
-    return assignment, nuisances.cached((GROUP, "shares"), nuisances.mean, treated)
+    return assignment, nuisances.cached(
+        (GROUP, "shares"), lambda: nuisances.mean(assignment.treated(nuisances.training))
+    )

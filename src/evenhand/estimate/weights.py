@@ -11,12 +11,11 @@ propensities need neither trimming nor scaling: there S_k is 0 only in an empty 
 Arrays have a column for each case, and one row until the group is set, then one for each group.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evenhand.arrays import Bools, Floats, divide
+from evenhand.arrays import Bools, Floats, Ints, divide
 from evenhand.estimate.batch import Batch
 from evenhand.estimate.directions import Direction, find_directions
 from evenhand.estimate.estimand import Estimand, Intervention, Tilt
@@ -65,13 +64,13 @@ class Assignment:
         """What an earlier intervention has fixed, other than the group."""
         return {OUTCOME: self.outcome} if self.earlier and self.intervention.key == GROUP else {}
 
-    def treated(self, batch: Batch, rows: Callable[[Floats], Floats] = np.asarray) -> Floats:
-        """D_1 ... D_k, for the `rows` of some groups."""
+    def treated(self, batch: Batch, arms: Ints | None = None) -> Floats:
+        """D_1 ... D_k, for every group or for some `arms`."""
         if self.intervention.key == GROUP:
-            own = rows(self.measurement.group(batch, self.groups))
+            own = self.measurement.group(batch, self.groups, arms)
         else:
             own = self.measurement.outcome(batch, self.outcome)[None]
-        return own * self.earlier.treated(batch, rows) if self.earlier else own
+        return own * self.earlier.treated(batch, arms) if self.earlier else own
 
     def propensity(self, batch: Batch) -> Floats:
         """pi_k. That of the outcome is at each case's own group, which alone has any weight."""
@@ -194,7 +193,8 @@ class InverseWeights:
             last.supported & rows(assignment.supported(batch)) & (rows(assignment.arm_size) > 0)
         )
         supported = supported & (cumulative > rows(assignment.threshold) * tilt.trimming_scale)
-        numerator = assignment.treated(batch, rows) * supported * (scaling * tilt.expected)
+        treated = assignment.treated(batch, self.estimand.population.arms)
+        numerator = treated * supported * (scaling * tilt.expected)
         retained = last.weight * supported
         weight = divide(numerator, cumulative, otherwise=0.0)
         return Weights(weight, propensity, cumulative, supported, retained, last.weight - retained)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evenhand.arrays import Bools, Floats, divide, indicator, totals
+from evenhand.arrays import Bools, Floats, Ints, divide, indicator, totals
 from evenhand.estimate.batch import Batch
 from evenhand.learners.cells import Cells
 from evenhand.learners.fitter import Fitter, Regression
@@ -103,11 +103,12 @@ class Measurement:
     proxies: tuple[str, ...] = ()
     """Where the group is not recorded, the key of each group's stand-in among the cases."""
 
-    def group(self, batch: Batch, groups: int) -> Floats:
-        """For 1[A=a], shape (groups, cases)."""
+    def group(self, batch: Batch, groups: int, arms: Ints | None = None) -> Floats:
+        """For 1[A=a], with a row for each of the `groups`, or for the `arms` among them."""
+        arms = np.arange(groups) if arms is None else arms
         if self.proxies:
-            return np.array([batch.cases[key] for key in self.proxies[:groups]])
-        return batch.shared(GROUP, lambda: indicator(batch.cases[GROUP] == np.c_[:groups]))
+            return np.array([batch.cases[self.proxies[arm]] for arm in arms])
+        return indicator(batch.cases[GROUP] == arms[:, None])
 
     def outcome(self, batch: Batch, outcome: int) -> Floats:
         """For 1[Y=outcome], shape (cases,)."""
