@@ -18,7 +18,7 @@ from functools import cached_property
 import numpy as np
 
 from evenhand.arrays import Floats
-from evenhand.estimate.observed import LEAST_SHARE
+from evenhand.estimate.observed import is_judged
 from evenhand.inference import findings as f
 from evenhand.inference.findings import Finding
 from evenhand.inference.verdict import Judgement, PairVerdict
@@ -154,7 +154,9 @@ class Disclosure:
             totals[attribute] += size
         # A line that a filing needs is never withheld for the sake of showing one that it does not.
         # Then the largest first, so that an attribute's own lines come before its intersections.
-        lines = sorted(sizes, key=lambda it: (sizes[it] < LEAST_SHARE * totals[it[0]], -sizes[it]))
+        lines = sorted(
+            sizes, key=lambda it: (not is_judged(sizes[it], totals[it[0]] or 1), -sizes[it])
+        )
         for error in (None, *ERRORS):
             yield from ((line, error) for line in lines)
         yield from ((None, error) for error in (None, *ERRORS))

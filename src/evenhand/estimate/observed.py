@@ -126,7 +126,7 @@ def ordinary_table(
         favourable = adverse.complement()
         errors = seen_errors(sums, pooling, hidden)
         predictive = [_share(sums, pooling, (c, c), (c, 1 - c)) for c in (1, 0)]
-        judged = (people / people.sum()).round(_DIGITS) >= LEAST_SHARE
+        judged = np.array([is_judged(it, people.sum()) for it in people])
         best = _most_favoured(favourable.point, judged, people >= least_people)
         ratios = _impact_ratios(favourable, best, level)
         measures = [
@@ -144,6 +144,11 @@ def ordinary_table(
             for place, row in enumerate(rows)
         ]
     return tuple(lines)
+
+
+def is_judged(people: float, among: float) -> bool:
+    """Whether a group is large enough for the four-fifths rule, and for a filing to need it."""
+    return bool(round(people / among, _DIGITS) >= LEAST_SHARE)
 
 
 def _is_simple_sample(dataset: Dataset) -> bool:

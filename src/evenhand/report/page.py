@@ -4,7 +4,7 @@ from typing import Any
 
 from evenhand.report import focus, tables, words
 from evenhand.report.appendix import appendix, explanation, risks
-from evenhand.report.finding import NO_RULING, Finding
+from evenhand.report.finding import NO_RULING, Finding, selection
 from evenhand.report.html import render_page
 from evenhand.report.providers import sections
 from evenhand.report.section import Entries, Section
@@ -12,6 +12,7 @@ from evenhand.report.text import series
 from evenhand.schema.audit import ERRORS, Findings
 
 MOST_GROUPS = 4
+MOST_LINES = 7
 MOST_CAUTIONS = 3
 """These keep the finding to one printed page. The appendix has the rest."""
 
@@ -42,6 +43,13 @@ def _first_page(findings: Findings, added: list[Section]) -> dict[str, Any]:
     rest = [words.named(findings.subject, it) for it in findings.subject.groups if it not in groups]
     some = f"The appendix also has {series(rest, 4)}." * bool(rest)
     table = tables.leading(findings, groups)
+    key, limit = f"{tables.key(findings, table)} {some}", "The tolerance"
+    if selection.leads(findings):
+        table = selection.table(
+            findings, max(2, MOST_LINES // len(selection.by_attribute(findings)))
+        )
+        key = "The appendix begins with the full tables."
+        limit = "Four-fifths"
     # What could undo a pass stands in the verdict's own box, where it cannot be missed.
     beside_verdict = [*finding.raw, *finding.turns] * passed
     how_sure = [*finding.how_sure, *finding.on_forecasts]
@@ -70,10 +78,10 @@ def _first_page(findings: Findings, added: list[Section]) -> dict[str, Any]:
         ],
         "cautions": cautions,
         "table": table,
-        "key": f"{tables.key(findings, table)} {some}",
+        "key": key,
         "answers": Entries([(term, " ".join(said)) for term, said in answers.items()]),
         "small_print": [
-            f"{NO_RULING} The tolerance is a convention, and no verdict says that a system is "
+            f"{NO_RULING} {limit} is a convention, and no verdict says that a system is "
             "lawful or unlawful.",
             *dict.fromkeys([words.adverse(findings.subject), *finding.basis]),
         ],

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 
 from evenhand.report import focus, remarks, tables, words
-from evenhand.report.finding import NO_RULING, Finding
+from evenhand.report.finding import NO_RULING, Finding, selection
 from evenhand.report.providers import sections
 from evenhand.report.section import Section
 from evenhand.report.text import Table, screen_width, series, text_table, wrap
@@ -56,7 +56,8 @@ def summary(findings: Findings, width: int | None = None) -> str:
         lines = [line for block in blocks if block for line in ("", *block)][1:]
         return lines + wrap(f"{NO_RULING} For the rest: --report FILE", width)
 
-    for offer in _offers(findings, finding, added):
+    offers = _selection_offers if selection.leads(findings) else _offers
+    for offer in offers(findings, finding, added):
         tried = chosen | {offer.place: cache(offer.lines)}
         if len(text(tried, roomy)) <= MOST_LINES:
             chosen = tried
@@ -79,7 +80,7 @@ def principles(findings: Findings, width: int) -> list[str]:
 def _opening(findings: Findings, finding: Finding, added: list[Section], width: int) -> list[str]:
     """What is always shown. Only names of absurd length can make it too long for the screen."""
     paragraphs = (
-        f"{words.verdict(findings).upper()}: {words.question(findings)}. {finding.answer}",
+        f"{finding.status.upper()}: {finding.criterion}. {finding.answer}",
         " ".join(said for section in added for said in section.preface),
         " ".join([*finding.who, *finding.how_sure]),
     )
@@ -125,6 +126,33 @@ def _offers(findings: Findings, finding: Finding, added: list[Section]) -> Itera
     yield _remark("Criteria", _rulings(findings) * (findings.identification.method == "model"))
     yield _remark("Rests on", finding.rests_on)
     yield _remark("Assumes", findings.assumptions)
+
+
+def _selection_offers(
+    findings: Findings, finding: Finding, added: list[Section]
+) -> Iterator[_Offer]:
+    """Likewise, where the selection rates are the finding."""
+    cautions = finding.cautions
+    yield _remark("Caution", _first(cautions, 0, "caution"))
+    yield _remark("Caution", _first(cautions, 1, "caution"))
+    for each in added:
+        yield _Offer(f"{each.anchor} finding", partial(wrap, " ".join(each.finding)))
+    yield _remark("Counted", finding.counted)
+    yield _Offer("table", partial(_selection, findings, 2))
+    yield _remark("Basis", finding.basis)
+    yield _remark("Next", [findings.reason])
+    for count in range(2, len(cautions) + 1):
+        yield _remark("Caution", _first(cautions, count, "caution"))
+    for count in range(3, MOST_GROUPS + 1):
+        yield _Offer("table", partial(_selection, findings, count))
+    for each in added:
+        yield from (_Offer(each.anchor, partial(_added, each, rows)) for rows in range(3, 13))
+
+
+def _selection(findings: Findings, most: int, width: int) -> list[str]:
+    table = selection.table(findings, most)
+    more = len(findings.observed) - len(table.rows)
+    return [*text_table(table, width), *[f"and {words.counted(more, 'more group')}"] * (more > 0)]
 
 
 def _remark(label: str, sentences: Sequence[str]) -> _Offer:

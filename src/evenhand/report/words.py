@@ -55,10 +55,10 @@ def outcome(subject: Subject) -> str:
     return subject.nodes.outcome or "the outcome"
 
 
-def named(subject: Subject, group: str) -> str:
+def named(subject: Subject, group: str, column: str | None = None) -> str:
     """A group where it stands alone. `for yes` would say nothing, so that is `for smoker = yes`."""
     is_code = len(group) < 2 or group.isdigit() or group.lower() in ("yes", "no", "true", "false")
-    return f"{attribute(subject)} = {group}" if is_code else group
+    return f"{column or attribute(subject)} = {group}" if is_code else group
 
 
 def system(subject: Subject) -> str:

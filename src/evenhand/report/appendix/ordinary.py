@@ -31,10 +31,11 @@ def section(findings: Findings) -> Section | None:
 
 def _body(findings: Findings) -> Iterator[Item]:
     subject, numbers = findings.subject, Numbers.of(findings)
-    by_attribute: dict[str, list[Observed]] = {}
-    for line in sorted(findings.observed, key=lambda line: line.four_fifths != "not met"):
-        by_attribute.setdefault(line.attribute, []).append(line)
-    attributes = [by_attribute[name] for name in sorted(by_attribute, key=lambda n: (len(n), n))]
+    attributes = [
+        sorted(lines, key=lambda line: line.four_fifths != "not met")
+        for lines in selection.by_attribute(findings).values()
+    ]
+    is_weighted = any(column.role == "weights" for column in findings.columns)
     is_table = findings.identification.method != "model"
     yield (
         "These figures are observational: they describe the decisions as they fell, excuse nothing "
@@ -42,6 +43,12 @@ def _body(findings: Findings) -> Iterator[Item]:
         + f" Under each is its {words.level(findings.standard)} interval."
         * numbers.intervals
     )
+    yield from (_selection(lines, numbers, is_table) for lines in attributes)
+    if any(line.withheld for line in findings.observed):
+        yield " ".join(selection.why_withheld(findings)) or (
+            "A rate is withheld where it would reveal what happened to a few people, by itself or "
+            "by subtraction from other lines. --min-group-size 0 gives the full table."
+        )
     yield Entries(
         [
             (
@@ -52,20 +59,9 @@ def _body(findings: Findings) -> Iterator[Item]:
             ("Impact ratio", _IMPACT_RATIO),
             ("Four-fifths", _FOUR_FIFTHS * is_table),
             ("Group unknown", selection.unknown(findings)),
+            ("Weights", "The rates use the sampling weights, and the counts do not." * is_weighted),
         ]
     )
-    yield from (_selection(lines, numbers, is_table) for lines in attributes)
-    if any(line.withheld for line in findings.observed):
-        yield (
-            "A rate is withheld where it would reveal what happened to a few people. So is a large "
-            "group's, where theirs could be found from it by subtraction. A lower --min-group-size "
-            "shows more."
-        )
-    if is_table:
-        yield (
-            "Where sampling weights were given, the rates use them and the counts do not. For a "
-            "hiring tool, these are the figures that New York City's Local Law 144 asks for."
-        )
     if errors := [table for lines in attributes if (table := _errors(lines, numbers))]:
         yield Heading("Error rates as seen")
         yield (

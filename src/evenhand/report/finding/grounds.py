@@ -1,6 +1,6 @@
 """What stands beside the finding: the raw rates, what it counts, and what it turns on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import groupby
 
@@ -8,7 +8,7 @@ from evenhand.condition import JOINER
 from evenhand.report import focus, words
 from evenhand.report.numbers import Numbers, is_nothing
 from evenhand.report.text import series
-from evenhand.schema.audit import Findings, Gap, Turn
+from evenhand.schema.audit import Findings, Gap, Observed, Turn
 
 
 def raw_rates(findings: Findings, gap: Gap) -> Iterator[str]:
@@ -34,8 +34,26 @@ def raw_rates(findings: Findings, gap: Gap) -> Iterator[str]:
             f"The raw rate of {words.getting(subject)} is {series(own)}, "
             f"against {percent(base.estimate)} for {name(gap.reference)}."
         )
-    if failing := [name(it) for it, line in lines.items() if line.four_fifths == "not met"]:
-        yield f"The four-fifths rule of thumb is not met for {series(failing, 4)}."
+    yield from _four_fifths(findings)
+
+
+def _four_fifths(findings: Findings) -> Iterator[str]:
+    """With its own rates, since those beside it are of the adverse decision."""
+    subject, lines = findings.subject, focus.observed_of(findings).values()
+
+    def rates(chosen: Iterable[Observed]) -> list[str]:
+        return [
+            f"{words.named(subject, it.group)} ({Numbers().percent(it.favourable_rate.estimate)})"
+            for it in chosen
+            if it.favourable_rate
+        ]
+
+    if failing := rates(it for it in lines if it.four_fifths == "not met"):
+        best = "".join(f" against {it}" for it in rates(it for it in lines if it.most_favoured))
+        yield (
+            f"The four-fifths rule of thumb compares rates of {words.escaping(subject)}, "
+            f"and is not met for {series(failing, 4)}{best}."
+        )
 
 
 def what_counts(findings: Findings) -> Iterator[str]:
