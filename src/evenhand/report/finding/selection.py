@@ -15,7 +15,8 @@ _NUMBERS = Numbers(intervals=False)
 def leads(findings: Findings) -> bool:
     """Whether there is no causal assumption and no outcome, and so nothing but these rates."""
     is_bare = findings.basis == "observed" and findings.subject.outcome is None
-    return is_bare and bool(findings.observed)
+    # An audit that was saved before the ratios were judged names no most favoured group.
+    return is_bare and any(line.most_favoured or line.withheld for line in findings.observed)
 
 
 def answer(findings: Findings) -> str:
