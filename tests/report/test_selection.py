@@ -60,7 +60,5 @@ def test_beside_adverse_rates_four_fifths_says_which_rates_it_compares():
         labels=LABELS,
     )
     for text in views(found):
-        assert (
-            "compares rates of being selected, and is not met for women (30.1%) against men (42.4%)"
-            in text
-        )
+        assert "on rates of the favourable result, is not met for women." in text
+        assert "Those are 30.1% for women, against 42.4% for men." in text

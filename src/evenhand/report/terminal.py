@@ -95,7 +95,7 @@ def _offers(findings: Findings, finding: Finding, added: list[Section]) -> Itera
     cautions, turns = finding.cautions, finding.turns
     yield _remark("Caution", _first(cautions, 0, "caution"))
     yield _remark("Turns on", _first(turns, 1, "reading"))
-    yield _remark("Raw rates", finding.raw)
+    yield _remark("Raw rates", finding.raw[:2])
     for each in added:
         yield _Offer(f"{each.anchor} finding", partial(wrap, " ".join(each.finding)))
     yield _remark("Caution", _first(cautions, 1, "caution"))
@@ -113,6 +113,7 @@ def _offers(findings: Findings, finding: Finding, added: list[Section]) -> Itera
         yield _Offer(each.anchor, partial(_added, each, 3))
     yield _remark("Comparable", finding.comparable)
     yield _Offer("Errors", partial(_other_error, findings, finding))
+    yield _remark("Raw rates", finding.raw)
     yield _remark("Forecast", finding.on_forecasts)
     for count in range(3, len(groups) + 1):
         yield _Offer("table", partial(_leading, findings, groups[:count]))

@@ -43,17 +43,16 @@ def _four_fifths(findings: Findings) -> Iterator[str]:
 
     def rates(chosen: Iterable[Observed]) -> list[str]:
         return [
-            f"{words.named(subject, it.group)} ({Numbers().percent(it.favourable_rate.estimate)})"
+            f"{Numbers().percent(it.favourable_rate.estimate)} for {words.named(subject, it.group)}"
             for it in chosen
             if it.favourable_rate
         ]
 
-    if failing := rates(it for it in lines if it.four_fifths == "not met"):
-        best = "".join(f" against {it}" for it in rates(it for it in lines if it.most_favoured))
-        yield (
-            f"The four-fifths rule of thumb compares rates of {words.escaping(subject)}, "
-            f"and is not met for {series(failing, 4)}{best}."
-        )
+    if failing := [it for it in lines if it.four_fifths == "not met"]:
+        names = series((words.named(subject, it.group) for it in failing), 4)
+        yield f"The four-fifths rule, on rates of the favourable result, is not met for {names}."
+        for best in rates(it for it in lines if it.most_favoured):
+            yield f"Those are {series(rates(failing), 4)}, against {best}."
 
 
 def what_counts(findings: Findings) -> Iterator[str]:
