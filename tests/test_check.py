@@ -38,7 +38,7 @@ def test_the_columns_to_collect_leave_out_evidence():
 def test_a_forecast_needs_no_outcome_column():
     result = check("A -> M -> { Y C }", **ROLES)
     assert result.columns == ("A", "C")
-    assert "is a forecast" in words(result)
+    assert "does not influence. The principle" in words(result)
     assert "taken to be a forecast" in words(check(GRAPH, group="A", decision="C"))
 
 

@@ -308,3 +308,18 @@ def test_blank_outcomes_are_weighted_for():
     audit = world.audit(table, decision="flag", by="site", versus="score >= 1")
     assert all(covers(row, LEVEL_GAP) for row in innocent(audit.strata))
     assert audit.versus[0].estimate == pytest.approx(true_gap(world, 1) - LEVEL_GAP, abs=0.03)
+
+
+def test_a_level_counts_only_the_groups_compared():
+    random = np.random.default_rng(0)
+    rows = [("a", "big")] * 300 + [("b", "big")] * 300 + [("a", "small")] * 4
+    rows += [("b", "small")] * 20 + [("c", "small")] * 500 + [("c", "apart")] * 50
+    table = pl.DataFrame(rows, ["g", "place"], orient="row")
+    table = table.with_columns(d=random.random(len(rows)) < 0.4)
+    found, alone = (
+        eh.audit(it, decision="d", by="place", groups=["a", "b"], **ASKED)
+        for it in (table, table.filter(pl.col("g") != "c"))
+    )
+    assert {it.level: it.people for it in found.strata} == {"big": 600, "small": 24}
+    for one, other in zip(found.strata, alone.strata, strict=True):
+        assert vars(one) == pytest.approx(vars(other))

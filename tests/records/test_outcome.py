@@ -205,3 +205,24 @@ def test_weapons_in_new_york(tmp_path):
     assert "Verdict changes at" in found.figure("unverified_odds").svg
     found.save(tmp_path / "stops.json")
     assert eh.load_audit(tmp_path / "stops.json").measurement == found.measurement
+
+
+def test_where_chance_keeps_it_open_the_advice_is_more_clusters():
+    def advice(odds):
+        found = eh.audit(
+            shared("data/studies/nypd_stops_2016.csv.gz"),
+            group="race",
+            groups=["Black", "White"],
+            decision="looked",
+            outcome="weapon_seen",
+            evidence="diagnostic",
+            confounders=["sex", "pct"],
+            cluster="pct",
+            error="false_positive",
+            unverified_odds=odds,
+        )
+        said = " ".join(str(found).split())
+        return "further values of pct" in said, "for a random sample" in said
+
+    assert advice((0, 1)) == (True, False)
+    assert advice((0, 20)) == (True, True)

@@ -34,8 +34,8 @@ def test_the_headline_of_a_pass_has_its_condition(turn, headline):
 
 
 def test_a_forecasts_first_page_says_that_its_gap_is_not_one_of_errors():
-    says(audited(0.1, 0.3, forecast=True), "even an accurate forecast can show such a gap")
-    assert "accurate forecast" not in audit_page(audited(0.1, 0.3))
+    says(audited(0.1, 0.3, forecast=True), "even well-founded decisions can show such a gap")
+    assert "well-founded" not in audit_page(audited(0.1, 0.3))
 
 
 @pytest.mark.parametrize(

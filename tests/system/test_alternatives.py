@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,7 @@ from xgboost import XGBClassifier
 import evenhand as eh
 from benchmarks.alternatives import FEATURES, WORLDS, simulate, truth
 from evenhand.repairs.retraining.sample import Sample
+from evenhand.report.alternatives import summary
 from evenhand.spec.audit import AuditSpec
 
 ROLES = {"group": "group", "outcome": "default", "features": FEATURES, "evidence": "predictive"}
@@ -242,3 +244,30 @@ def test_it_is_saved_as_a_page_or_as_figures(loans, tmp_path):
 def test_bad_input_is_named(loans, options, message):
     with pytest.raises(eh.EvenhandError, match=message):
         search(loans.assign(copy=loans.group), **options)
+
+
+def test_by_default_every_model_declines_the_same_share_as_the_present_one(loans):
+    found = search(loans, threshold=0.25)
+    assert found.models["present model"].threshold == 0.25
+    rates = [it.adverse_rate for it in found.candidates]
+    assert rates == pytest.approx([rates[0]] * len(rates), abs=0.001)
+    assert "stays at about" in found.to_html()
+
+
+def test_a_rise_in_the_adverse_rate_is_said_first(found):
+    present, *others = found.candidates
+    candidates = (replace(present, adverse_rate=0.2), *others)
+    said = " ".join(summary(replace(found.search, candidates=candidates)).split())
+    assert "raises the overall rate of adverse decisions, from 20.0% to 27.0%" in said[:160]
+
+
+def test_an_input_that_acts_by_a_step_in_its_tail_is_dropped_first():
+    random, group = np.random.default_rng(0), np.arange(20_000) % 2
+    late = np.where(random.random(20_000) < 0.1 + 0.06 * group, 1, -random.integers(0, 3, 20_000))
+    late = np.where((late > 0) & (random.random(20_000) < 0.1), 8, late)
+    debt = random.normal(0.15 * group)
+    default = 6 * (late > 0) + debt + random.logistic(size=20_000) > 1.8
+    table = pd.DataFrame({"group": group, "late": late, "debt": debt, "default": default})
+    tree = DecisionTreeClassifier(max_depth=3)
+    found = search(table, tree, features=["late", "debt"], threshold=0.3)
+    assert next(it.dropped for it in found.candidates if it.method == "dropped") == ("late",)

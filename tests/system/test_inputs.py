@@ -113,7 +113,7 @@ def test_of_a_hundred_inputs_the_largest_lead_and_the_smallest_are_pooled():
     assert sum(gap.inputs.values()) == pytest.approx(gap.estimate)
     assert "the most runs through x099" in page
     assert "The 91 smallest" in found.figure("inputs").svg
-    assert found.table("inputs").height == 200
+    assert found.table("inputs").height == 100
 
 
 def test_of_many_channels_the_smallest_are_pooled():

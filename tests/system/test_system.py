@@ -123,7 +123,7 @@ def test_a_function_gets_batches_of_the_audited_rows_with_their_types(loans, mon
     found = eh.audit(loans, system=rule, features=FEATURES, where="late <= 2", **ROLES)
     assert max(map(len, seen)) == 500
     pd.testing.assert_frame_equal(pd.concat(seen), loans.loc[loans.late <= 2, FEATURES])
-    assert "<rule>" in found.provenance.command
+    assert found.provenance.command.startswith("# system is rule\nevenhand.audit(TABLE, ")
     assert pickle.loads(pickle.dumps(found)).gaps == found.gaps
 
 
@@ -187,3 +187,20 @@ def test_too_many_cells_are_refused(loans, monkeypatch, tmp_path):
     monkeypatch.setattr(holding, "MAX_CELLS_HELD", 1_000)
     with pytest.raises(eh.EvenhandError, match="the limit is 1,000 cells"):
         eh.audit(held_as("csv", loans, tmp_path), system=len, features=NUMBERS, **ROLES)
+
+
+def test_the_call_that_a_page_gives_repeats_the_run(loans):
+    def rule(rows):
+        return rows["late"]
+
+    options = {"features": FEATURES, "labels": {"people": 'the "kept"'}, "threshold": 1}
+    found = eh.audit(loans, system=rule, ratio_tolerance=np.inf, **options, **ROLES)
+    again = eval(found.provenance.command, {"evenhand": eh, "TABLE": loans, "system": rule})
+    assert again.to_dict() == found.to_dict()
+
+
+def test_a_part_that_is_exactly_nothing_has_no_interval(loans):
+    found = eh.audit(loans, system=lambda it: it["late"] > 0, features=FEATURES, **ROLES)
+    for gap in found.gaps:
+        low, high = gap.parts_intervals["confounding"]
+        assert low == high == pytest.approx(0)

@@ -125,10 +125,11 @@ def alternatives(
         What causes what, as for an `audit` of a `system`.
     max_gap : float, default 0.01
         The widest estimated gap that the best model may have.
-    adverse_rate : float
+    adverse_rate : float, default the present model's
         Compare all models at this share of adverse decisions.
     threshold : float, default the estimator's own
-        In place of `adverse_rate`: the decision is adverse at or above this score.
+        In place of `adverse_rate`: the present model is adverse at or above this score. The
+        others get the thresholds that give the same share of adverse decisions.
     error : {"false_positive", "false_negative"}, default "false_positive"
         The gap to close. A forecast has only one.
     where, reference, groups, blank_as_level, counts, weights, cluster, level, labels

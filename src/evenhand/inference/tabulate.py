@@ -14,6 +14,9 @@ from evenhand.inference.influence import Statistic
 from evenhand.inference.verdict import Judgement
 from evenhand.schema.audit import ERRORS, Gap, Interval, Risk
 
+_ROUNDING_ERROR = 1e-8
+"""A variance that is 0 but for rounding has a root of up to this, the root of a float's epsilon."""
+
 
 @dataclass(frozen=True)
 class Component:
@@ -28,7 +31,8 @@ class Component:
         statistic: Statistic, level: float, degrees_of_freedom: Floats | float = np.inf
     ) -> "Component":
         t = critical_value(level, np.broadcast_to(degrees_of_freedom, statistic.value.shape))
-        return Component(statistic.value, t * statistic.standard_error())
+        error = statistic.standard_error()
+        return Component(statistic.value, t * np.where(error < _ROUNDING_ERROR, 0, error))
 
     def widened(self, bias_bound: Floats) -> "Component":
         """A bound of NaN makes the component unknown."""

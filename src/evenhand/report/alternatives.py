@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _NUMBERS = Numbers()
+_SAME_RATE = 0.005
+"""Two rates of adverse decisions that are nearer than this count as one."""
 _points, _percent = _NUMBERS.points, _NUMBERS.percent
 
 
@@ -43,6 +45,10 @@ def page(search: Search) -> str:
 
 def _best(search: Search) -> Candidate:
     return next(it for it in search.candidates if it.name == search.best)
+
+
+def _rate_aimed_at(search: Search) -> float:
+    return search.adverse_rate or search.candidates[0].adverse_rate
 
 
 def _gap_name(search: Search) -> str:
@@ -82,12 +88,17 @@ def _finding(search: Search) -> Iterator[str]:
         yield "One is within the limit, but the present model's own gap may be chance."
     else:
         yield "A model with a smaller gap was found."
+    rates = f"{_percent(present.adverse_rate)} to {_percent(best.adverse_rate)}"
+    change = best.adverse_rate - present.adverse_rate
+    if change > _SAME_RATE:
+        yield f"But the chosen model raises the overall rate of {_adverse(search)}, from {rates}."
     role = "best" if best.within_max_gap else "closest"
     yield f'{before} The {role} alternative, "{best.name}", has {_gap(search, best)}.'
     yield f"Accuracy goes from {_percent(present.accuracy)} to {_percent(best.accuracy)}."
-    if search.adverse_rate is None:
-        rates = f"{_percent(present.adverse_rate)} to {_percent(best.adverse_rate)}"
-        yield f"The rate of {_adverse(search)} goes from {rates}."
+    if change < -_SAME_RATE:
+        yield f"The rate of {_adverse(search)} falls from {rates}."
+    elif change <= _SAME_RATE:
+        yield f"The rate of {_adverse(search)} stays at about {_percent(best.adverse_rate)}."
     if present.outcome_rate_approved is not None and best.outcome_rate_approved is not None:
         yield (
             f'Among those {_approved(search)}, the rate of "{search.subject.outcome}" goes from '
@@ -116,11 +127,11 @@ def _cautions(search: Search) -> Iterator[str]:
             f"The estimate is within the limit, but the true gap may be as wide as "
             f"{_points(reach, '-')} points. Audit the model again on new records."
         )
-    if search.adverse_rate is not None and abs(best.adverse_rate - search.adverse_rate) > 0.01:
+    if abs(best.adverse_rate - _rate_aimed_at(search)) > 0.01:
         yield (
             f"Many people have the same score, and ties are never split. So the rate of "
             f"{_adverse(search)} is {_percent(best.adverse_rate)}, not the "
-            f"{_percent(search.adverse_rate)} that was asked for."
+            f"{_percent(_rate_aimed_at(search))} that was aimed at."
         )
     if search.small_groups:
         yield f"Too small to compare, and so not protected here: {series(search.small_groups)}."
@@ -259,13 +270,14 @@ def _method(search: Search) -> Section:
         f"as the others, so that all are judged alike. It reads {series(subject.features, 30)}.",
         "Reweighted": "The same estimator, with the rows weighted toward a smaller gap. The "
         f"weights are learned from {name}, which the model does not read when it decides.",
-        "Without": "The same estimator, without the inputs that carry most of the gap.",
+        "Without": "The same estimator, without the input that seems to carry most of the gap, "
+        "and without as many as seem to carry two thirds of it. They are ranked by a simple "
+        "approximation of the model as fitted here, so an audit of your own model may put them "
+        "in another order.",
         "Threshold": f"The chosen model is adverse at a score of {best.threshold:.4g} or more. "
-        + (
-            "All the models have that threshold."
-            if search.adverse_rate is None
-            else f"Each model has the one that comes nearest to {_percent(search.adverse_rate)}."
-        ),
+        f"Each model has the threshold that brings its rate of {_adverse(search)} nearest to "
+        + "the present model's, " * (search.adverse_rate is None)
+        + f"{_percent(_rate_aimed_at(search))}.",
         "Choice": f"Of the models with an estimated gap within {limit}, the one whose "
         "errors cost least; in a near tie, the present model, or else the smaller gap. The "
         "held-out rows steered the weights and made this choice, so the chosen gap is likely to "

@@ -12,6 +12,14 @@ from evenhand.schema.audit import ERRORS, Error, Findings, Gap, Observed, Pair, 
 URGENCY: dict[Verdict, int] = {"violated": 0, "inconclusive": 1, "satisfied": 2}
 
 
+def is_open_at_lowest_odds(findings: Findings) -> bool:
+    """Whether the verdict is open even with `unverified_odds` shrunk to its low end."""
+    it = findings.measurement
+    return findings.verdict == "inconclusive" and bool(
+        it and it.unverified_odds and not it.odds_limit
+    )
+
+
 def is_forecast(findings: Findings) -> bool:
     """Whether the outcome has no influence on the decision, and so none on the risk."""
     graph, subject = findings.graph, findings.subject

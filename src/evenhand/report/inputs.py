@@ -39,7 +39,10 @@ class InputShare(NamedTuple):
 
 def section(findings: Findings) -> Section:
     rows = [
-        (gap.group, gap.reference, gap.error, *it) for gap in findings.gaps for it in _shares(gap)
+        (gap.group, gap.reference, gap.error, *it)
+        for gap in findings.gaps
+        if gap.error in focus.errors_shown(findings)
+        for it in _shares(gap)
     ]
     groups = focus.groups_that_matter(findings, MOST_GROUPS + 1)
     gaps = [

@@ -200,7 +200,7 @@ def _hit_rates(findings: Findings, measured: Measured) -> Table | None:
 def _odds_limit(findings: Findings, measured: Measured) -> Iterator[str]:
     limit = measured.odds_limit
     if limit is None:
-        if measured.unverified_odds and findings.verdict == "inconclusive":
+        if focus.is_open_at_lowest_odds(findings):
             yield "The verdict stays open even at the lowest of those odds."
         return
     verb = "stays" if limit.verdict == findings.verdict else "would be"

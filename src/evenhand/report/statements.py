@@ -209,8 +209,8 @@ def on_consequence(fact: Finding) -> str:
             )
         case f.IsForecast(question=question):
             return (
-                f"{question.decision} is a forecast: {question.outcome or 'the outcome'} does not "
-                "influence it. The principle is then causal demographic parity, and needs no "
+                f"{question.decision} is a decision that {question.outcome or 'the outcome'} does "
+                "not influence. The principle is then causal demographic parity, and needs no "
                 "outcome column."
             )
         case f.SeenIsCausal():

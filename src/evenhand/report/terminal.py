@@ -18,7 +18,7 @@ _USUAL_WIDTH = 80
 """A narrower screen is told as much as one of this width, in more lines."""
 _INDENT = 12
 _REMARKS = (
-    "Forecast", "Comparable", "Errors", "Others", "Raw rates", "Counted", "Carried by", "Turns on",
+    "Meaning", "Comparable", "Errors", "Others", "Raw rates", "Counted", "Carried by", "Turns on",
     "Rests on", "Caution", "Next", "Basis", "Assumes", "Criteria",
 )  # fmt: skip
 
@@ -114,7 +114,7 @@ def _offers(findings: Findings, finding: Finding, added: list[Section]) -> Itera
     yield _remark("Comparable", finding.comparable)
     yield _Offer("Errors", partial(_other_error, findings, finding))
     yield _remark("Raw rates", finding.raw)
-    yield _remark("Forecast", finding.on_forecasts)
+    yield _remark("Meaning", finding.on_forecasts)
     for count in range(3, len(groups) + 1):
         yield _Offer("table", partial(_leading, findings, groups[:count]))
     for each in added:

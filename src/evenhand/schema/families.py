@@ -47,7 +47,7 @@ class LevelGap(JudgedGap):
 
     level: str
     people: float
-    """Of the level, in any group."""
+    """Of the level, in the groups compared."""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from evenhand.errors import LimitError, OptionError, listed
 from evenhand.schema.policy import Aim, Direction
 from evenhand.spec import values as v
 from evenhand.spec.audit import READING, AuditSpec, check_names
-from evenhand.spec.command import command_line
+from evenhand.spec.command import command_line, python_call
 
 MAX_FEATURES = 12
 MAX_FOLDS = 20
@@ -132,6 +132,10 @@ class RepairSpec:
             score=self.score,
             features=self.features or (),
         )
+        if audit.objects():
+            own = {name: getattr(self, name) for name in ("use_group", "never_raise", "signs")}
+            own |= {name: getattr(self, name) for name in _PLAIN_VALUES}
+            return python_call("repair", source, audit.changed() | {"error": audit.error} | own)
         words = ["evenhand", "repair", *shlex.split(command_line(audit, source))[2:]]
         words += ["--error", "both"] * (audit.error == "both")
         words += ["--use-group" if self.use_group else "--no-use-group"]

@@ -22,14 +22,14 @@ from evenhand.estimate.weights import HAJEK_RANGE, InverseWeights, Weights
 from evenhand.inference.contrasts import Comparisons, Risks, by_error
 from evenhand.inference.estimate import Estimate
 from evenhand.inference.influence import InfluenceSums
-from evenhand.table.cases import OUTCOME
+from evenhand.table.cases import GROUP, OUTCOME
 from evenhand.table.levels import Levels
 
 
 @dataclass(frozen=True)
 class StrataMembers(Members):
     people: Floats
-    """In each level, shape (K,)."""
+    """Of the groups compared, in each level. Shape (K,)."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -138,8 +138,9 @@ def _by_level(
     arms = np.concatenate(
         [_in_arm(it, groups, batch) for key, it in estimators.items() if not key[0]]
     )
+    compared = cases.people * (cases[GROUP] < groups)
     for level, it in rows.items():
-        people = cases.people[it]
+        people = compared[it]
         sums[level, "people"] = InfluenceSums.of({"arms": arms[:, it]}, people, people)
     return Totals(sums)
 

@@ -11,14 +11,16 @@ the row's own d and search for lambda by refitting. Here g is fitted once, which
 of d, and lambda is solved for on the present model's scores, which takes no fit.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from evenhand.arrays import Bools, Floats, indicator, one_thread
-from evenhand.estimate.sieve import ridge, sieve
+from evenhand.estimate.sieve import MOST_LEVELS, ridge, sieve
 from evenhand.learners.logistic import logistic
 from evenhand.repairs.retraining.sample import Sample
+from evenhand.table.cases import Column
 
 SMOOTHING = 0.1
 """The rule's step is smoothed over this many standard deviations of the score, for the solver."""
@@ -35,26 +37,20 @@ class Reweighting:
     """p, from the blind model, for the held-out rows."""
     cut: float
     """t, on the scale of `probability`."""
-    keeps_rate: bool
     carried: Floats
     """Roughly what each feature carries of each gap, shape (groups - 1, features)."""
 
     @staticmethod
-    def fit(
-        sample: Sample, probability: Floats, cut: float, keeps_rate: bool, decided: Bools
-    ) -> "Reweighting":
+    def fit(sample: Sample, probability: Floats, cut: float, decided: Bools) -> "Reweighting":
         """`decided` are the blind model's decisions, which like `probability` are held out."""
-        weight, held = sample.fitting * sample.at_risk(sample.outcome), sample.held_out > 0
-        basis, owner = sieve(sample.features.coded(), int(np.count_nonzero(weight)))
+        weight, columns = sample.fitting * sample.at_risk(sample.outcome), sample.features.coded()
+        basis = sieve(columns, int(np.count_nonzero(weight)))[0]
         with one_thread():
             intercepts, slopes = ridge(basis, sample.contrasts, weight)
             tilt = intercepts + slopes @ basis
-            # An additive fit to the decisions ranks the features with no call of the model.
-            effects = ridge(basis[:, held], indicator(decided)[None], sample.held_out[held])[1]
-            shifts = (sample.contrasts * sample.fitting) @ basis.T / sample.fitting.sum()
-        carried = (shifts * effects) @ (owner[:, None] == np.arange(len(sample.features.names)))
+            carried = _carried(sample, columns, decided)
         tilt /= np.maximum(tilt.std(axis=1, keepdims=True), 1e-12)
-        return Reweighting(sample, tilt, probability, cut, keeps_rate, carried)
+        return Reweighting(sample, tilt, probability, cut, carried)
 
     def training(self, change: Floats) -> tuple[Bools, Floats]:
         """Labels, and factors on the weights, that should change the gaps by so much.
@@ -67,13 +63,13 @@ class Reweighting:
         return u > 0, np.abs(u) / np.where(u > 0, 1 - t, t)
 
     def _solve(self, change: Floats) -> Floats:
-        """lambda, and then the move of t that keeps the adverse rate if that is fixed."""
+        """lambda, and then the move of t that keeps the adverse rate."""
         from scipy.optimize import least_squares
 
         sample, p = self.sample, self.probability
         held = sample.held_out > 0
         share = sample.held_out[held] / sample.held_out.sum()
-        ones = np.full((1, len(p)), float(self.keeps_rate))
+        ones = np.ones((1, len(p)))
         moves = np.vstack([self.tilt[:, held] * sample.at_risk(p), ones])
         means = np.vstack([sample.contrasts[:, held], ones]) * share
         width = SMOOTHING * max(p.std(), 1e-3)
@@ -100,4 +96,21 @@ class Reweighting:
             xtol=1e-3,
             max_nfev=40,
         )
-        return np.asarray(found.x * np.append(np.ones(len(change)), self.keeps_rate))
+        return np.asarray(found.x)
+
+
+def _carried(sample: Sample, columns: Sequence[Column], decided: Bools) -> Floats:
+    """The Shapley shares of an additive fit to the decisions, which take no call of the model."""
+    held, weight = sample.held_out > 0, sample.cases.weight
+    basis, owner = sieve([_stepwise(it) for it in columns], int(held.sum()))
+    effects = ridge(basis[:, held], indicator(decided)[None], sample.held_out[held])[1]
+    shifts = (sample.contrasts * weight) @ basis.T / weight.sum()
+    return np.asarray((shifts * effects) @ (owner[:, None] == np.arange(len(columns))))
+
+
+def _stepwise(column: Column) -> Column:
+    """A number with few values, as labels: knots at quantiles would miss a step in its tail."""
+    values, codes = np.unique(column.values, return_inverse=True)
+    if column.levels or len(values) > MOST_LEVELS:
+        return column
+    return replace(column, values=codes.astype(np.float64), levels=tuple(map(str, values)))

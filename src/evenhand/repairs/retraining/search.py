@@ -70,8 +70,7 @@ class Searcher:
                     "and out of the pipeline."
                 ) from error
         probability, self.cut = _calibrated(sample, blind)
-        keeps_rate = self.adverse_rate is not None
-        reweighting = Reweighting.fit(sample, probability, self.cut, keeps_rate, blind.decided)
+        reweighting = Reweighting.fit(sample, probability, self.cut, blind.decided)
         with suppress(SystemCallError):  # `_try` has kept the reason.
             self._reweigh(blind, reweighting)
         for names in _worth_dropping(sample.features.names, own, blind.gaps, reweighting.carried):
@@ -143,15 +142,20 @@ class Searcher:
         return Retrained(name, fitted, threshold, columns, constants, spec.reading), scores
 
     def _threshold(self, system: System, scores: Floats, weight: Floats) -> float:
-        """Ties are never split, so the rate is the nearest to `adverse_rate` that they allow."""
-        if self.adverse_rate is None:
+        """All the models are adverse at one rate: `adverse_rate`, or else the present model's.
+
+        At one threshold instead, a gap could be closed by deciding against more of every group.
+        Ties are never split, so the rate is the nearest that they allow.
+        """
+        if self.adverse_rate is None and not self.attempts:
             given = self.sample.problem.spec.threshold
             return given if given is not None else 0.5 * (system.method == "predict_proba")
+        rate = self.adverse_rate or np.average(self.attempts[0].decided, weights=weight)
         distinct, index = np.unique(scores, return_inverse=True)
         above = 1 - np.cumsum(np.bincount(index, weight))[:-1] / weight.sum()
         if not len(above):
             return float(distinct[0])
-        place = np.abs(above - self.adverse_rate).argmin()
+        place = np.abs(above - rate).argmin()
         return float(distinct[place : place + 2].mean())
 
 

@@ -50,15 +50,15 @@ def _meaning(findings: Findings) -> Iterator[str]:
     }.get(subject.population, f"{people} like those in {subject.population}")
     if focus.is_forecast(findings):
         yield (
-            "The decision is taken to be a forecast: the outcome cannot influence it. So the audit "
+            "The decision is taken to be one that the outcome does not influence. So the audit "
             f"asks whether {attribute} changes the chance of {words.getting(subject)}, rightly or "
             f"wrongly. The adjusted rate is the rate that {whom} would face if they belonged to "
             "each group in turn. The raw rate is what the group's own members got."
         )
         if subject.outcome:
             yield (
-                "The adjusted rate is not an error rate, and even an accurate forecast can show a "
-                "gap in it. The error rates are given as recorded. A false positive is "
+                "The adjusted rate is not an error rate, and even well-founded decisions can show "
+                "a gap in it. The error rates are given as recorded. A false positive is "
                 f"{words.mistake(subject, 'false_positive')}. A false negative is "
                 f"{words.mistake(subject, 'false_negative')}."
             )

@@ -113,8 +113,8 @@ def risk_cells(findings: Findings, row: JudgedGap) -> list[str | Cell]:
 
 
 def risk_heads(findings: Findings, line: Line) -> list[str | Cell]:
-    subject = findings.subject
-    groups = [words.named(subject, it) for it in (line.group, subject.reference)]
+    subject, risk = findings.subject, words.risk_name(findings, line.error)
+    groups = [Cell(words.named(subject, it), risk) for it in (line.group, subject.reference)]
     return [*groups, Cell("Gap", "points"), "Verdict"]
 
 

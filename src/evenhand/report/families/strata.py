@@ -9,7 +9,7 @@ from evenhand.report.families.common import GapCurve, Line
 from evenhand.report.focus import errors_judged
 from evenhand.report.numbers import Numbers, count, p_value
 from evenhand.report.section import Chart, Heading, Section
-from evenhand.report.text import Table, series
+from evenhand.report.text import Cell, Table, series
 from evenhand.schema.audit import Findings
 from evenhand.schema.families import Heterogeneity, LevelGap, Stratification
 
@@ -198,7 +198,7 @@ def _table(findings: Findings, by: Stratification, line: Line, rows: Sequence[Le
     return Table(
         [
             by.name,
-            words.capital(words.people(findings.subject)),
+            Cell(words.capital(words.people(findings.subject)), "in the groups compared"),
             *common.risk_heads(findings, line),
         ],
         [[row.level, count(row.people), *common.risk_cells(findings, row)] for row in rows],

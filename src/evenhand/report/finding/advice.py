@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from evenhand.report import words
+from evenhand.report import focus, words
 from evenhand.report.finding.contrast import Contrast
 from evenhand.report.finding.grounds import excuses_that_matter
 from evenhand.report.text import series
@@ -64,11 +64,28 @@ def _look_into(lead: Contrast) -> str:
     return f"Ask whether the part played by {words.channel(findings, largest)} can be justified."
 
 
+def _more_records(findings: Findings) -> str:
+    """More people in the same clusters would leave most of the sampling error."""
+    if cluster := next((it.name for it in findings.columns if it.role == "cluster"), None):
+        return f"audit more records, above all from further values of {cluster}"
+    return "audit more records, such as those of a longer period"
+
+
+def _to_settle_bounds(findings: Findings, remedy: str, by_chance: bool) -> str:
+    """`remedy` narrows the bounds. `by_chance`: enough people would settle it as they stand."""
+    more, is_futile = _more_records(findings), focus.is_open_at_lowest_odds(findings)
+    if by_chance and is_futile:
+        return f"Chance keeps it open, more than the assumed range does. To settle it, {more}."
+    if by_chance:
+        return f"To settle it, {more}. Narrower bounds would help too. {remedy}"
+    return remedy + f" That alone may not settle it, so also {more}." * is_futile
+
+
 def _to_settle(lead: Contrast) -> str:
     findings, ground = lead.findings, lead.pair.ground if lead.pair and lead.is_open else None
     people = words.people(findings.subject)
-    if findings.identification.remedy:
-        return findings.identification.remedy
+    if remedy := findings.identification.remedy:
+        return _to_settle_bounds(findings, remedy, by_chance=ground == "few people")
     if lead.is_assumed:
         nodes = findings.subject.nodes
         return f"Add the arrow {nodes.group} -> {nodes.decision} to the graph, and audit again."
@@ -82,7 +99,7 @@ def _to_settle(lead: Contrast) -> str:
     if lead.comparable and lead.comparable.verdict != "inconclusive" and lead.is_open:
         return f"For a verdict on comparable {people} alone, audit with --population comparable."
     if ground in ("few people", "nobody at risk"):
-        return "To settle it, audit more records, such as those of a longer period."
+        return f"To settle it, {_more_records(findings)}."
     if ground == "no overlap":
         return f"To settle it, find records of the kinds of {people} who have no counterpart."
     if ground == "withheld":

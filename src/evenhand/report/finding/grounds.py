@@ -79,7 +79,7 @@ def on_forecasts(findings: Findings) -> Iterator[str]:
     """Keeps a forecast's gap from being read as one in mistakes."""
     is_gap = findings.basis != "observed" and findings.verdict != "satisfied"
     if is_gap and focus.is_forecast(findings) and not findings.subject.randomized:
-        yield "This is no error rate: even an accurate forecast can show such a gap."
+        yield "This is no error rate: even well-founded decisions can show such a gap."
 
 
 def turns(findings: Findings) -> Iterator[str]:
