@@ -123,7 +123,7 @@ def test_a_function_gets_batches_of_the_audited_rows_with_their_types(loans, mon
     found = eh.audit(loans, system=rule, features=FEATURES, where="late <= 2", **ROLES)
     assert max(map(len, seen)) == 500
     pd.testing.assert_frame_equal(pd.concat(seen), loans.loc[loans.late <= 2, FEATURES])
-    assert found.provenance.command.startswith("# system is rule\nevenhand.audit(TABLE, ")
+    assert found.provenance.command.endswith(")  # system is rule")
     assert pickle.loads(pickle.dumps(found)).gaps == found.gaps
 
 

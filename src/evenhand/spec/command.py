@@ -29,13 +29,11 @@ def command_line(spec: AuditSpec, source: str) -> str:
 
 def python_call(function: str, source: str, options: Mapping[str, object]) -> str:
     """An object is a variable of the option's name, which a comment describes."""
-    comments = [
-        f"# {name} is {_described(options[name])}" for name in options if name in PYTHON_ONLY
-    ]
+    objects = [f"{name} is {_described(options[name])}" for name in PYTHON_ONLY if name in options]
     arguments = [source if source in UNNAMED else repr(source)] + [
         f"{name}={name if name in PYTHON_ONLY else _literal(it)}" for name, it in options.items()
     ]
-    return "\n".join([*comments, f"evenhand.{function}({', '.join(arguments)})"])
+    return f"evenhand.{function}({', '.join(arguments)})  # {'; '.join(objects)}"
 
 
 def _described(value: object) -> str:
