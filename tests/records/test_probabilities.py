@@ -37,8 +37,9 @@ def test_the_stand_ins_are_exact_given_the_probabilities(areas):
 
 def test_strata_follow_a_gap_that_changes_with_the_make_up_of_areas(monkeypatch):
     random = np.random.default_rng(0)
-    area = random.integers(100, size=40_000)
-    share = np.linspace(0.02, 0.98, 100)[area]
+    # Areas of two are too small to be weighted by what their own names tell.
+    area = np.arange(40_000) // 2
+    share = np.linspace(0.02, 0.98, 20_000)[area]
     b = random.beta(share, 1 - share) / 2 + share / 2
     b = np.array([1 - b, np.where(share < 0.5, b, (b + share) / 2)])
     b[0] = 1 - b[1]
@@ -48,7 +49,52 @@ def test_strata_follow_a_gap_that_changes_with_the_make_up_of_areas(monkeypatch)
 
     stratified = error()
     monkeypatch.setattr(proxies, "LEAST_STRATUM", np.inf)
-    assert stratified < 0.005 < 0.05 < error()
+    assert stratified < 0.01 < 0.05 < error()
+
+
+def unevenly_named(dull, size, rows=100_000):
+    """Areas of one make-up. Names tell much in half, and a gap of 0.2 lies in the other half."""
+    random = np.random.default_rng(0)
+    area = np.arange(rows) // size
+    b = np.where(area % 2, random.choice(dull, rows), random.choice([0.03, 0.97], rows))
+    c = random.random(rows) < 0.3 + 0.2 * (random.random(rows) < b) * (area % 2)
+    return pl.DataFrame({"area": area, "p_a": 1 - b, "p_b": b, "c": c})
+
+
+@pytest.mark.parametrize("size", [25, 1000])
+def test_a_gap_where_names_tell_little_counts_in_full(size):
+    found = eh.audit(unevenly_named([0.4, 0.6], size), **FORECAST)
+    assert found.gaps[0].low < 0.1 < found.gaps[0].high < 0.17
+    assert found.verdict != "satisfied"
+
+
+def test_a_gap_where_names_tell_nothing_is_only_bounded():
+    found = eh.audit(unevenly_named([0.5], 10), **FORECAST)
+    assert (found.verdict, found.basis) == ("inconclusive", "bounded")
+    assert found.gaps[0].low < 0.1 < found.gaps[0].high
+
+
+def test_areas_count_in_full_where_only_two_of_the_groups_are_hard_to_tell_apart():
+    random, area = np.random.default_rng(0), np.arange(8000) // 400
+    b = random.dirichlet([0.3, 0.3, 0.3], len(area)).T
+    b[:2] += 0.4 * (area % 2) * (b[1::-1] - b[:2])
+    gap = 0.2 * (area % 2)
+    assert stand_ins(b, area)[1] @ (b[1] * gap) == pytest.approx(b[1] @ gap, rel=0.02)
+
+
+def test_chance_differences_between_small_areas_add_little_noise():
+    random = np.random.default_rng(0)
+    b, area = random.dirichlet([1, 1], 1500).T, np.arange(1500) // 5
+    pi = b[1].reshape(-1, 5).mean(axis=1)[area]
+    pooled = pi + (pi @ (1 - pi)) / ((b[1] - pi) ** 2).sum() * (b[1] - pi)
+    assert stand_ins(b, area)[1].std() < 1.1 * pooled.std()
+
+
+def test_one_heavy_person_is_not_an_area_where_names_tell_nothing(people):
+    alone = pl.int_range(pl.len()) < 50
+    area = pl.when(alone).then(100 + pl.int_range(pl.len())).otherwise("area")
+    frame = people.with_columns(area=area, w=1 + 39 * alone)
+    assert eh.audit(frame, **FORECAST, weights="w").gaps[0].estimate is not None
 
 
 def test_both_risks_are_found_where_weighting_by_the_probabilities_fails():
