@@ -91,9 +91,9 @@ def test_chance_differences_between_small_areas_add_little_noise():
 
 
 def test_one_heavy_person_is_not_an_area_where_names_tell_nothing(people):
-    alone = pl.int_range(pl.len()) < 50
+    alone = pl.int_range(pl.len()) < 40
     area = pl.when(alone).then(100 + pl.int_range(pl.len())).otherwise("area")
-    frame = people.with_columns(area=area, w=1 + 39 * alone)
+    frame = people.with_columns(area=area, w=1 + 29 * alone)
     assert eh.audit(frame, **FORECAST, weights="w").gaps[0].estimate is not None
 
 

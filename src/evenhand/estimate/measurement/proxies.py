@@ -158,7 +158,8 @@ class _Areas:
 
         V_area is shrunk towards what the stratum's information would give the area, by empirical
         Bayes on the logarithms of their ratio's eigenvalues (Efron and Morris 1975). With n people
-        and rank m, those of a Wishart matrix have a variance of about (m + 1) / (n - 1 - m).
+        and rank m, those of a Wishart matrix have a variance of about (m + 1) / (n - 2 - m). The
+        smallest areas, whose inv(V_area) has no finite mean, are thus shrunk all the way.
         """
         root, whiten, information = self.pooled(among)
         weight, rank = self.weight[among], len(information)
@@ -170,7 +171,7 @@ class _Areas:
         scale = _power(information, -0.5) @ _power(s, -0.5)
         ratio, axes = np.linalg.eigh(scale @ (v + _RIDGE * information) @ scale.swapaxes(1, 2))
         logs = np.log(ratio.clip(LEAST_INFORMATION))
-        precision = (self.people[among] - 1 - rank).clip(0) / (rank + 1)
+        precision = (self.people[among] - 2 - rank).clip(0) / (rank + 1)
         # Rare groups have heavy tails, so each direction counts by the variance that it holds.
         held = weight[:, None] * ((root @ np.linalg.solve(scale, axes)) ** 2).sum(axis=1)
         excess = precision @ (held * logs**2).sum(axis=1) - held[precision > 0].sum()
