@@ -25,7 +25,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evenhand.arrays import Floats, Ints, divide
+from evenhand.arrays import Floats, Ints, divide, indicator
 from evenhand.inference.influence import InfluenceSums
 from evenhand.learners.cells import Setting
 from evenhand.learners.fitter import Fitter, Regression
@@ -149,7 +149,7 @@ class _Areas:
         large = self.people.round(6) >= LEAST_AREA
         s, whiten = self.s[large], _power(self.s[large], -0.5)
         information, axes = np.linalg.eigh(whiten @ self.v[large] @ whiten)
-        lacking = _composed(axes, 1.0 * (information < LEAST_INFORMATION))
+        lacking = _composed(axes, indicator(information < LEAST_INFORMATION))
         part = np.einsum("a,aij,aji", self.weight[large], s, lacking)
         return float(divide(part, np.einsum("a,aii", self.weight, self.s), otherwise=0.0))
 
