@@ -105,7 +105,7 @@ def _on_probabilities(group: GroupProbabilities) -> Iterator[str]:
     yield f"The probabilities of the groups ({columns}) are accurate in {place}."
     yield f"Within {place}, they bear on the other columns only through a person's group."
     if group.area:
-        yield "The groups differ by about as much in all areas of a similar make-up."
+        yield "The groups differ by about as much in small areas as in others of a like make-up."
     else:
         yield (
             "Living where a group is common works in the same direction as belonging to it, or not "

@@ -179,8 +179,8 @@ def on_obstacle(obstacle: Finding) -> tuple[str, str | None]:
             )
         case f.GroupsIndistinct():
             return (
-                "The group probabilities hardly differ between people of the same area, so they "
-                "cannot tell what a group does from what its areas do.",
+                "In many areas or all, the group probabilities hardly differ between people, so "
+                "they cannot tell what a group does from what its areas do.",
                 "Use probabilities that draw on each person's name too.",
             )
         case f.OutcomeIsBlankCovariate(outcome=outcome):
