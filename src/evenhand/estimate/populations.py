@@ -54,7 +54,7 @@ class Comparable:
         p = assignment.propensity(batch)[self.arms] * assignment.supported(batch)[self.arms]
         h = divide(p[0] * p[1], p[0] + p[1], otherwise=0.0)[None]
         slopes = divide(h, p, otherwise=0.0) ** 2
-        member = (slopes * assignment.treated(batch)[self.arms]).sum(axis=0, keepdims=True)
+        member = (slopes * assignment.treated(batch, self.arms)).sum(axis=0, keepdims=True)
         return Tilt(member, h, np.minimum(divide(p, self.shares, otherwise=0.0), 1))
 
 
