@@ -2,3 +2,10 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """Starting Spark takes as long as hundreds of other tests."""
+    for item in items:
+        if "spark" in item.fixturenames:
+            item.add_marker("slow")

@@ -1,4 +1,4 @@
-"""Files that version 0.1.0 saved, from simulated data. Every later version must open them whole."""
+"""Files that releases saved, from simulated data. Every later version must open them whole."""
 
 import json
 from pathlib import Path
@@ -20,10 +20,9 @@ def holds(whole, part):
     return whole == part
 
 
-@pytest.mark.parametrize(("name", "load"), [("audit", eh.load_audit), ("policy", eh.load_policy)])
-def test_nothing_is_lost(name, load):
-    path = SAVED / f"{name}-format-1.json"
-    opened = load(path)
+@pytest.mark.parametrize("path", sorted(SAVED.glob("*.json")), ids=lambda path: path.name)
+def test_nothing_is_lost(path):
+    opened = eh.load_audit(path) if path.name.startswith("audit") else eh.load_policy(path)
     assert holds(opened.to_dict(), json.loads(path.read_text("utf-8")))
     assert opened.verdict.upper() in str(opened)
     assert "<svg" in opened.to_html()
@@ -40,3 +39,12 @@ def test_the_model_means_what_it_did():
     risks = model.query("convicted", do=["race", "guilty"])[..., 1]
     assert risks.ravel() == pytest.approx([0.17, 0.66, 0.24, 0.73])
     assert model.about.question.objectionable == (("race", "witness"),)
+
+
+def test_the_specification_asks_what_it_did():
+    claims = eh.example("benefits-check").simulate(4000)
+    found = eh.audit(claims, spec=SAVED / "spec-0.2.0.yaml")
+    saved = eh.load_audit(SAVED / "audit-0.2.0-levels.json")
+    assert (found.subject, found.standard) == (saved.subject, saved.standard)
+    assert [row.level for row in found.strata] == [row.level for row in saved.strata]
+    assert found.gaps[0].estimate == pytest.approx(saved.gaps[0].estimate, abs=0.05)

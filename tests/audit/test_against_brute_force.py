@@ -98,6 +98,7 @@ def test_with_hidden_causes_a_risk_is_right_or_inside_its_bounds(seed):
 
 
 @pytest.mark.parametrize("hidden", [0, 1, 2])
+@pytest.mark.slow
 def test_channels_are_right_or_null(hidden):
     several = 0
     for seed in range(60):

@@ -53,6 +53,7 @@ def test_a_large_true_gap_where_the_seen_gap_is_zero():
 
 
 @pytest.mark.parametrize("name", TUNING)
+@pytest.mark.slow
 def test_the_default_learner_needs_no_tuning(name):
     found = audit(TUNING[name], 30_000, 0.5)
     assert_near_truth(found, TUNING[name], 0.5)
@@ -66,6 +67,7 @@ def test_what_no_term_can_express_is_taken_up_cell_by_cell(name):
     assert np.mean(gaps) == pytest.approx(0, abs=0.03)
 
 
+@pytest.mark.slow
 def test_intervals_cover_on_small_tables():
     world = TUNING["curved effects"]
     truth = np.diff(true_risks(world, 0.5)[0])[0]

@@ -51,6 +51,7 @@ def test_each_population_equals_enumeration(seed, groups):
 
 
 @pytest.mark.parametrize("population", ["comparable", 1])
+@pytest.mark.slow
 def test_the_intervals_of_other_populations_cover(population):
     world = world_of(PARENTS, seed=5, states={"Z": 3})
     truth = eh.audit(world.population(), **ROLES, population=population).gaps[0].estimate

@@ -30,6 +30,7 @@ eh.audit("t.csv", group="g", decision="c", error="fals")  # wrong
 """
 
 
+@pytest.mark.slow
 def test_strict_mypy_rejects_just_the_wrong_calls(tmp_path, pytestconfig):
     pytest.importorskip("mypy")
     (tmp_path / "program.py").write_text(PROGRAM)
