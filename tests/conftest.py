@@ -1,4 +1,9 @@
+import os
+
 from hypothesis import settings
+
+# The workers fill the cores, so a pool of threads in each would only spin.
+os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -16,6 +16,8 @@ from benchmarks.worlds import ROUGH, TUNING, World, true_risks
 from evenhand.table import sampling
 from tests.support.spark import spark  # noqa: F401
 
+pytestmark = pytest.mark.slow
+
 
 def audit(world, rows, unfairness, seed=1, **options):
     table = world.table(rows, seed, unfairness)
@@ -53,7 +55,6 @@ def test_a_large_true_gap_where_the_seen_gap_is_zero():
 
 
 @pytest.mark.parametrize("name", TUNING)
-@pytest.mark.slow
 def test_the_default_learner_needs_no_tuning(name):
     found = audit(TUNING[name], 30_000, 0.5)
     assert_near_truth(found, TUNING[name], 0.5)
@@ -67,7 +68,6 @@ def test_what_no_term_can_express_is_taken_up_cell_by_cell(name):
     assert np.mean(gaps) == pytest.approx(0, abs=0.03)
 
 
-@pytest.mark.slow
 def test_intervals_cover_on_small_tables():
     world = TUNING["curved effects"]
     truth = np.diff(true_risks(world, 0.5)[0])[0]

@@ -113,6 +113,7 @@ def test_shown_allows_for_the_comparisons_but_counts_a_forecast_once():
 
 
 @pytest.mark.parametrize(("groups", "rate"), [(2, 0.4), (2, 0.08), (6, 0.3)])
+@pytest.mark.slow
 def test_the_people_that_a_pass_needs_are_right_within_a_factor_of_two(groups, rate):
     def audit(people, random=None):
         rates = random.binomial(people, rate, groups) / people if random else [rate] * groups
