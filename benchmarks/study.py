@@ -37,7 +37,7 @@ def audits(name, cases, rows, draws):
         gaps = truth[:, 1] - truth[:, 0]
         for seed in seeds(name, rows, draws, wrong_verdict, count=draws):
             table = world.table(rows, seed, unfairness)
-            found = eh.audit(table, **world.options(table))
+            found = eh.audit(table, **world.options(table), min_group_size=0)
             risks = (
                 (risk, truth[int(risk.error == "false_negative"), int(risk.group)])
                 for risk in found.risks
@@ -70,7 +70,12 @@ def against_peer(name, cases, draws):
     for seed in seeds(name, "peer", count=draws):
         table = world.table(PEER_ROWS, seed, unfairness)
         options = world.options(table)
-        gaps.append([eh.audit(table, **options).gaps[0].estimate, chained_gap(table, options)])
+        gaps.append(
+            [
+                eh.audit(table, **options, min_group_size=0).gaps[0].estimate,
+                chained_gap(table, options),
+            ]
+        )
     errors = np.array(gaps, dtype=float) - np.diff(truth[0])
     ours, theirs = np.sqrt(np.nanmean(errors**2, axis=0))
     return ours / theirs
@@ -78,7 +83,8 @@ def against_peer(name, cases, draws):
 
 def summary(title, runs, ratio):
     ideal = 2 * 1.96 * (pl.col("error") ** 2).mean().sqrt().over("world", "rows", "kind")
-    by_size = {rows: runs.filter(rows=rows)["gaps covered"].mean() for rows in DRAWS}
+    sizes = runs["rows"].unique().sort()
+    by_size = {rows: runs.filter(rows=rows)["gaps covered"].mean() for rows in sizes}
     wrongly = {kind: runs.filter(kind=kind)["wrong"].mean() for kind in ("satisfied", "violated")}
     return {
         "World": title,
@@ -103,7 +109,9 @@ def by_world(runs, ratios, names):
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.study", description=__doc__)
     parser.add_argument("--share", type=float, default=1.0, help="multiplies the numbers of tables")
-    share = parser.parse_args().share
+    parser.add_argument("--rows", type=int, nargs="+", choices=DRAWS, default=DRAWS, help="sizes")
+    options = parser.parse_args()
+    share = options.share
     os.environ |= {"OPENBLAS_NUM_THREADS": "1", "POLARS_MAX_THREADS": "1"}
     with multiprocessing.get_context("spawn").Pool() as pool:
         cases = dict(zip(WORLDS, pool.map(truths, WORLDS, chunksize=1), strict=True))
@@ -111,6 +119,7 @@ def main():
             (name, cases[name], rows, math.ceil(share * draws))
             for name in WORLDS
             for rows, draws in (HARD_DRAWS if name in HARD else DRAWS).items()
+            if rows in options.rows
         ]
         runs = pl.concat(pool.starmap(audits, cells, chunksize=1))
         races = [(*case, math.ceil(share * PEER_DRAWS)) for case in cases.items()]
