@@ -9,12 +9,11 @@ QUESTIONS_EACH = 5
 
 def questions(path):
     """The nodes with the most ancestors, each with two of those, drawn at random, to act on."""
-    import networkx as nx
-
     import evenhand as eh
+    from evenhand.graph.paths import ancestry
 
     dag, draw = eh.load_model(path).graph.dag, random.Random(0)
-    causes = {node: sorted(nx.ancestors(dag, node)) for node in sorted(dag)}
+    causes = {node: sorted(ancestry(dag, [node]) - {node}) for node in sorted(dag.nodes)}
     targets = sorted(causes, key=lambda node: -len(causes[node]))[:QUESTIONS_EACH]
     return [(node, draw.sample(causes[node], 2)) for node in targets if len(causes[node]) > 1]
 

@@ -76,12 +76,13 @@ def test_the_yardstick_is_the_most_favoured_group_of_two_per_cent():
     assert selection({"a": (20, 40), "b": (9, 30), "two": (2, 2)})["a"].most_favoured
 
 
-def test_a_counted_audit_does_not_import_scipy(tmp_path):
+def test_a_counted_audit_does_not_import_scipy_or_networkx(tmp_path):
     (tmp_path / "t.csv").write_text("g,z,c\n" + "a,0,0\na,1,1\nb,0,0\nb,1,1\n" * 1000)
     script = (
         "import sys, evenhand as eh;"
         "found = eh.audit(sys.argv[1], group='g', decision='c', evidence='predictive',"
-        "confounders='z'); print(found.verdict, found.observed[1].p_value, 'scipy' in sys.modules)"
+        "confounders='z'); print(found.verdict, found.observed[1].p_value,"
+        "'scipy' in sys.modules or 'networkx' in sys.modules)"
     )
     said = subprocess.check_output([sys.executable, "-c", script, tmp_path / "t.csv"], text=True)
     assert said.split() == ["satisfied", "1.0", "False"]

@@ -36,7 +36,7 @@ def test_audit_equals_enumeration(seed):
     selected = {"w": 1} if seed % 2 else {}
     findings = audit(model, reference="0", selected=selected, explain=True)
     groups = range(len(model.states["a"]))
-    heads = [head for head in model.graph.dag["a"] if head != "y"]
+    heads = [head for head in model.graph.dag.children["a"] if head != "y"]
     for y, error, sign in ((0, "false_positive", 1), (1, "false_negative", -1)):
         wrong = {"c": 1 - y}
         risk = [chance(model, wrong, do={"a": a, "y": y}) for a in groups]
@@ -204,8 +204,9 @@ def test_public_networks_against_pyagrum(name, tmp_path):
     path = shared(f"data/networks/{name}.bif.gz")
     (tmp_path / "plain.bif").write_bytes(gzip.decompress(path.read_bytes()))
     model, network = load_model(path), agrum.loadBN(str(tmp_path / "plain.bif"))
-    target = max(model.nodes, key=lambda node: len(nx.ancestors(model.graph.dag, node)))
-    above = nx.ancestors(model.graph.dag, target)
+    dag = nx.DiGraph(model.graph.arrows)
+    target = max(dag, key=lambda node: len(nx.ancestors(dag, node)))
+    above = nx.ancestors(dag, target)
     do = [[node for node in model.graph.order if node in above][i] for i in (len(above) // 2, -1)]
     for node in do:
         for parent in list(network.parents(node)):

@@ -7,12 +7,10 @@ given those before it, independent of the other copies and of the natural group 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-import networkx as nx
-
 from evenhand.graph.adjustment import Adjustment, Stage
 from evenhand.graph.facts import channels_of
 from evenhand.graph.graph import Graph, Question
-from evenhand.graph.paths import ancestry, offspring, separated
+from evenhand.graph.paths import Dag, ancestry, offspring, separated
 from evenhand.graph.plan import Plan
 
 _COPY = "\0the group as seen by "
@@ -69,7 +67,7 @@ def _chain(graph: Graph, route: Adjustment, channels: dict[str, str], nodes: set
     late = {node for stage in route.stages[1:] for node in stage.covariates}
     # Nodes that share a channel stay side by side where they can, and so make one link.
     pooled = {node for node, channel in channels.items() if channel != node}
-    for node in nx.lexicographical_topological_sort(graph.dag, lambda it: (it in pooled, it)):
+    for node in graph.dag.topological_order(key=pooled.__contains__):
         if node in nodes.union(route.variables) - {*causes, route.target}:
             after = [place + 1 for place, reached in enumerate(affected) if node in reached]
             layers[max(after, default=int(node in late))].append(node)
@@ -89,9 +87,9 @@ def _chain(graph: Graph, route: Adjustment, channels: dict[str, str], nodes: set
 
 def _holds(graph: Graph, question: Question, chain: Chain) -> bool:
     causes = [stage.cause for stage in chain.adjustment.stages]
-    heads = set(graph.dag[question.group])
-    split = graph.cut(out_of=causes)
-    split.add_edges_from((_COPY + head, head) for head in heads)
+    heads = set(graph.dag.children[question.group])
+    cut, copies = graph.cut(out_of=causes), {_COPY + head: head for head in heads}
+    split = Dag([*cut.nodes, *copies], [*cut.edges, *copies.items()])
     history = list(chain.adjustment.stages[0].covariates)
     if not separated(graph.dag, history, graph.selected):
         return False

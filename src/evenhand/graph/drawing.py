@@ -11,10 +11,8 @@ from itertools import chain, pairwise
 from typing import TYPE_CHECKING, NamedTuple
 from unicodedata import east_asian_width
 
-import networkx as nx
-
 from evenhand.graph.layout import Point, lay_out
-from evenhand.graph.paths import Arrow, ancestry, arrows_between
+from evenhand.graph.paths import Arrow, ancestry, arrows_between, shortest_paths
 
 if TYPE_CHECKING:
     from evenhand.graph.graph import Graph, Question
@@ -117,7 +115,7 @@ def part_that_matters(graph: Graph, question: Question | None) -> list[str]:
 
 def _by_importance(graph: Graph, question: Question | None) -> list[str]:
     if question is None:
-        centres = [max(graph.order, key=graph.dag.degree.__getitem__)]
+        centres = [max(graph.order, key=lambda node: len(graph.dag.neighbours(node)))]
         first, relevant = centres, set(graph.nodes)
     else:
         group, decision = question.group, question.decision
@@ -127,14 +125,19 @@ def _by_importance(graph: Graph, question: Question | None) -> list[str]:
             paths += [graph.path(question.outcome, decision), graph.path(group, question.outcome)]
         first = [*centres, *chain.from_iterable(filter(None, paths)), *graph.selected]
         relevant = ancestry(graph.dag, first)
-    around = graph.dag.subgraph(relevant).to_undirected()
+    around = {node: relevant.intersection(graph.dag.neighbours(node)) for node in relevant}
+    nearest = shortest_paths(first, around.__getitem__)
 
-    def ties(node: str) -> tuple[int, int, str]:
-        """A common cause of two of the centres comes before a node that is merely busy."""
-        return -len(set(around[node]).intersection(centres)), -around.degree[node], node
+    def rank(node: str) -> tuple[int, int, int, str]:
+        """At one distance, a common cause of two centres comes before a node of high degree."""
+        return (
+            len(nearest[node]),
+            -len(around[node].intersection(centres)),
+            -len(around[node]),
+            node,
+        )
 
-    layers = nx.bfs_layers(around, list(dict.fromkeys(first)))
-    ranked = chain(first, *(sorted(layer, key=ties) for layer in layers))
+    ranked = chain(first, sorted(nearest, key=rank))
     return [node for node in dict.fromkeys(ranked) if node in graph.nodes]
 
 

@@ -56,5 +56,5 @@ def check_randomized(graph: Graph, group: Collection[str]) -> None:
 def channels_of(graph: Graph, question: Question) -> dict[str, bool]:
     """The head of each arrow out of the group, and whether it reaches the decision unmediated."""
     reaching = ancestry(graph.cut(into=question.causes), [question.decision])
-    heads = set(graph.dag[question.group]) - {question.outcome}
+    heads = set(graph.dag.children[question.group]) - {question.outcome}
     return {head: head in reaching for head in graph.order if head in heads}

@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-
-import networkx as nx
+from itertools import chain
 
 from evenhand.graph.graph import written
+from evenhand.graph.paths import reached
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ def summed(over: Collection[str], terms: Product) -> Product:
     outside = tuple(term for term in kept if not term.free & left)
     return outside + tuple(
         Sum(tuple(sorted(part)), tuple(term for term in kept if term.free & part))
-        for part in _entangled(left, kept)
+        for part in _components(left, kept)
     )
 
 
@@ -118,12 +118,15 @@ def _lone_variable(variables: set[str], terms: list[Term]) -> tuple[str, int] | 
     return None
 
 
-def _entangled(variables: set[str], terms: list[Term]) -> list[set[str]]:
-    """The sets of variables that must be summed together."""
-    links: nx.Graph[str] = nx.Graph()
-    for term in terms:
-        nx.add_path(links, sorted(term.free & variables))
-    return list(nx.connected_components(links))
+def _components(variables: set[str], terms: list[Term]) -> Iterator[set[str]]:
+    """The sets of variables that shared terms connect, which must be summed together."""
+    scopes = [term.free & variables for term in terms]
+    seen: set[str] = set()
+    for scope in scopes:
+        if scope - seen:
+            component = reached(scope, lambda node: chain(*(it for it in scopes if node in it)))
+            seen |= component
+            yield component
 
 
 def _text(terms: Product, names: Mapping[str, str]) -> str:

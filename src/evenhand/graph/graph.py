@@ -3,12 +3,11 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
 from itertools import combinations
 
-import networkx as nx
-
 from evenhand.errors import GraphError, LimitError, unknown
-from evenhand.graph.paths import Arrow, Dag
+from evenhand.graph.paths import Arrow, Dag, shortest_paths
 
 MAX_NODES = 5_000
 MAX_ARROWS = 100_000
@@ -35,15 +34,15 @@ class Graph:
         object.__setattr__(self, "arrows", tuple(dict.fromkeys(self.arrows)))
         if len(nodes) > MAX_NODES or len(self.arrows) + len(self.hidden) > MAX_ARROWS:
             raise LimitError(f"A graph may have {MAX_NODES:,} nodes and {MAX_ARROWS:,} arrows.")
-        if not nx.is_directed_acyclic_graph(self.dag):
-            tangle = next(
-                part for part in nx.strongly_connected_components(self.dag) if self._loops(part)
-            )
-            cycle = [edge[0] for edge in nx.find_cycle(self.dag.subgraph(tangle), min(tangle))]
+        try:
+            TopologicalSorter(self.dag.parents).prepare()
+        except CycleError as error:
+            cycle = error.args[1][1:]
+            first = cycle.index(min(cycle))
             raise GraphError(
-                f"The graph has a cycle: {' -> '.join([*cycle, cycle[0]])}. "
+                f"The graph has a cycle: {' -> '.join(cycle[first:] + cycle[: first + 1])}. "
                 "Nothing can cause itself: remove or reverse one of these arrows."
-            )
+            ) from None
 
     def __str__(self) -> str:
         """Arrow text, which reads back as an equal graph."""
@@ -63,23 +62,18 @@ class Graph:
         ]
         return "; ".join(statements) + ("" if links else ";")
 
-    def _loops(self, part: set[str]) -> bool:
-        return len(part) > 1 or any(self.dag.has_edge(node, node) for node in part)
-
     @cached_property
     def dag(self) -> Dag:
-        """The graph for networkx, with a node for each hidden common cause. Do not change it."""
-        dag: Dag = nx.DiGraph()
-        dag.add_nodes_from(self.nodes)
-        dag.add_edges_from(self.arrows)
-        dag.add_edges_from((f"{a} <-> {b}", end) for a, b in self.hidden for end in (a, b))
-        return dag
+        """The graph with a node of its own for each hidden common cause."""
+        causes = {f"{a} <-> {b}": (a, b) for a, b in self.hidden}
+        from_causes = ((cause, end) for cause, ends in causes.items() for end in ends)
+        return Dag((*self.nodes, *causes), (*self.arrows, *from_causes))
 
     @cached_property
     def order(self) -> tuple[str, ...]:
         """The nodes, causes first, in an order that does not depend on how they were written."""
         own = set(self.nodes)
-        return tuple(node for node in nx.lexicographical_topological_sort(self.dag) if node in own)
+        return tuple(node for node in self.dag.topological_order() if node in own)
 
     @cached_property
     def measured(self) -> frozenset[str]:
@@ -98,25 +92,23 @@ class Graph:
 
     def cut(self, into: Collection[str] = (), out_of: Collection[str] = ()) -> Dag:
         """A copy of `dag` without the arrows into some nodes and out of others."""
-        dag: Dag = nx.DiGraph()
-        dag.add_nodes_from(self.dag)
-        dag.add_edges_from((a, b) for a, b in self.dag.edges if b not in into and a not in out_of)
-        return dag
+        kept = ((a, b) for a, b in self.dag.edges if b not in into and a not in out_of)
+        return Dag(self.dag.nodes, kept)
 
     def path(self, start: str, end: str, avoiding: Collection[str] = ()) -> list[str] | None:
         """A shortest directed path, if there is one."""
-        dag = nx.restricted_view(self.dag, avoiding, ()) if avoiding else self.dag
-        try:
-            return list(nx.shortest_path(dag, start, end))
-        except nx.NetworkXNoPath:
-            return None
+        children = self.dag.children
+        paths = shortest_paths([start], lambda node: () if node in avoiding else children[node])
+        return list(paths[end]) if end in paths else None
 
     def projected(self, hiding: Collection[str] = ()) -> "Graph":
         """The latent projection: what remains visible once latent nodes and `hiding` are gone."""
         visible = set(self.nodes).difference(self.latent, hiding)
         reach: dict[str, set[str]] = {}
-        for node in reversed(list(nx.topological_sort(self.dag))):
-            steps = ({child} if child in visible else reach[child] for child in self.dag[node])
+        for node in reversed(self.dag.topological_order()):
+            steps = (
+                {child} if child in visible else reach[child] for child in self.dag.children[node]
+            )
             reach[node] = set().union(*steps)
         pairs = {
             pair for node in reach.keys() - visible for pair in combinations(sorted(reach[node]), 2)

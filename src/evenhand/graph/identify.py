@@ -11,8 +11,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, combinations, islice
 
-import networkx as nx
-
 from evenhand.errors import GraphError, listed
 from evenhand.graph.formula import (
     Factor,
@@ -24,7 +22,7 @@ from evenhand.graph.formula import (
     summed,
 )
 from evenhand.graph.graph import Graph, written
-from evenhand.graph.paths import ancestry, reached, separated
+from evenhand.graph.paths import ancestry, reached, separated, shortest_paths
 
 MAX_REMEDY_TRIALS = 150
 MOST_REMEDIES = 3
@@ -42,11 +40,11 @@ def identify(graph: Graph, targets: Sequence[str], do: Sequence[str]) -> Formula
     query = _Query.of(graph, targets, do)
     if isinstance(whole := query.solve(query.optional), Hedge):
         return whole
-    # Selection may spoil a formula with every column, and spare one with fewer; or the reverse.
-    works = query.is_identified if query.spoiled(whole) else query.is_recovered
+    # Selection may distort a formula with every column, and spare one with fewer; or the reverse.
+    works = query.is_identified if query.distorted_factor(whole) else query.is_recovered
     terms = query.solve(_fewest(query.optional, works))
     assert not isinstance(terms, Hedge)
-    if factor := query.spoiled(terms):
+    if factor := query.distorted_factor(terms):
         given = f" given {', '.join(factor.given)}" if factor.given else ""
         return Hedge(
             f"The table holds only those selected by {', '.join(graph.selected)}, and that "
@@ -104,7 +102,7 @@ class _Query:
         districts = self.districts(using)
         return districts.obstacle(self.targets, self.do) or districts.effect(self.targets, self.do)
 
-    def spoiled(self, terms: Product) -> Factor | None:
+    def distorted_factor(self, terms: Product) -> Factor | None:
         """A factor that may differ between the selected records and everyone."""
         dag, selected = self.graph.dag, self.graph.selected
         factors = factors_in(terms) if selected else ()
@@ -117,7 +115,7 @@ class _Query:
 
     def is_recovered(self, using: Collection[str]) -> bool:
         terms = self.solve(using)
-        return not (isinstance(terms, Hedge) or self.spoiled(terms))
+        return not (isinstance(terms, Hedge) or self.distorted_factor(terms))
 
 
 @dataclass(frozen=True)
@@ -184,15 +182,14 @@ class Districts:
 
     def blanket(self, node: str, within: Set[str]) -> set[str]:
         """The node with its Markov blanket in an ancestral set: all that colliders join it to."""
-        children = (child for child in self.graph.dag[node] if child in within)
+        children = (child for child in self.graph.dag.children[node] if child in within)
         districts = self.district([node, *children], within)
         return districts.union(*map(self.parents.__getitem__, districts))
 
     def hedge(self, nodes: set[str], do: Sequence[str]) -> Hedge:
         cause = next(node for node in reversed(self.ordered(nodes)) if node in do)
-        links = nx.Graph(pair for pair in self.graph.hidden if nodes.issuperset(pair))
-        paths = nx.single_source_shortest_path(links, cause)
-        effects = (child for child in self.ordered(nodes) if child in self.graph.dag[cause])
+        paths = shortest_paths([cause], lambda node: sorted(self.spouses[node] & nodes))
+        effects = (child for child in self.ordered(nodes) if cause in self.parents[child])
         path = min((paths[child] for child in effects), key=len)
         return Hedge(
             f"{cause} influences {path[-1]}, and hidden causes link the two as well "

@@ -15,7 +15,8 @@ from evenhand.graph.identify import Districts
 from evenhand.graph.paths import Arrow, Dag, ancestry, connected, separated
 
 MAX_CHECKED_NODES = 150
-_MOST_SUSPECTS, _MOST_SYMPTOMS = 10, 50
+_MOST_CANDIDATES, _MOST_SCORED = 10, 50
+"""Of the strongest rejections: so many propose a missing arrow, and so many score each proposal."""
 
 
 @dataclass(frozen=True)
@@ -57,13 +58,11 @@ def implications(graph: Graph, nodes: Sequence[str]) -> list[Separation]:
 def without_each_arrow(graph: Graph, nodes: Sequence[str]) -> Iterator[Separation]:
     """For each arrow between `nodes`, what would follow for its ends if it were not there."""
     causes = _direct_causes(graph.projected(graph.measured.difference(nodes)))
-    dag = graph.cut()
     for arrow in graph.arrows:
         if set(arrow).issubset(nodes):
-            dag.remove_edge(*arrow)
+            dag = graph.dag.without(arrow)
             if separation := _separate(graph, dag, arrow, causes[arrow[1]], nodes):
                 yield separation
-            dag.add_edge(*arrow)
 
 
 def likeliest_arrow(graph: Graph, refuted: Sequence[Separation]) -> Arrow:
@@ -73,10 +72,10 @@ def likeliest_arrow(graph: Graph, refuted: Sequence[Separation]) -> Arrow:
         dag = replace(graph, arrows=(*graph.arrows, arrow)).dag
         return sum(
             not separated(dag, [it.first], [it.second], it.given + graph.selected)
-            for it in refuted[:_MOST_SYMPTOMS]
+            for it in refuted[:_MOST_SCORED]
         )
 
-    pairs = [(it.first, it.second) for it in refuted[:_MOST_SUSPECTS]]
+    pairs = [(it.first, it.second) for it in refuted[:_MOST_CANDIDATES]]
     arrows = (arrow for pair in pairs for arrow in (pair, pair[::-1]))
     return max((arrow for arrow in arrows if not graph.path(*arrow[::-1])), key=accounts_for)
 

@@ -2,14 +2,15 @@
 
 import os
 import re
-from typing import Any
-
-import networkx as nx
+from typing import TYPE_CHECKING, Any
 
 from evenhand.errors import FileError, GraphError, LimitError, listed
 from evenhand.files import read_text
 from evenhand.graph.graph import Graph
 from evenhand.graph.sketch import UNDIRECTED, Sketch
+
+if TYPE_CHECKING:
+    import networkx as nx
 
 MAX_GRAPH_CHARACTERS = 1_000_000
 
@@ -39,9 +40,11 @@ def read_graph(source: object) -> Graph:
     """
     if isinstance(source, Graph):
         return source
-    if isinstance(source, nx.Graph):
-        return _from_networkx(source, labels={})
     if not isinstance(source, str | os.PathLike):
+        from networkx import Graph as Network
+
+        if isinstance(source, Network):
+            return _from_networkx(source, labels={})
         raise GraphError(
             "A graph is a path, a networkx DiGraph or text such as 'race -> decision', "
             f"not a {type(source).__name__}."
@@ -74,6 +77,8 @@ def _from_text(text: str) -> Graph:
 
 
 def _from_gml(text: str) -> Graph:
+    import networkx as nx
+
     try:
         network = nx.parse_gml(text, label="id")
     except RecursionError:

@@ -85,7 +85,7 @@ def boxed(findings: Findings, graph: Graph) -> tuple[Graph, dict[str, str]]:
     question, labels = findings.subject.nodes, {}
     if findings.from_roles:
         own = {*question.causes, question.decision}
-        roles = graph.dag.pred[question.group], graph.dag[question.group]
+        roles = graph.dag.parents[question.group], graph.dag.children[question.group]
         for role in roles:
             names = [node for node in graph.nodes if node in role and node not in own]
             if len(names) > 1:

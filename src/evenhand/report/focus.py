@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-import networkx as nx
-
+from evenhand.graph.paths import offspring
 from evenhand.inference.ranking import compared_group, ranked_pairs
 from evenhand.inference.verdict import LEAST_EFFECTIVE_SIZE
 from evenhand.schema.audit import ERRORS, Error, Findings, Gap, Observed, Pair, Risk, Verdict
@@ -46,7 +45,7 @@ def roles(findings: Findings) -> Roles:
         return Roles(subject.confounders, tuple(dict.fromkeys([*subject.predictors, *read])))
     # An audit that was saved without its roles still has its graph.
     columns = findings.identification.columns
-    influenced = nx.descendants(graph.dag, subject.nodes.group)
+    influenced = offspring(graph.dag, [subject.nodes.group])
     counted = tuple(name for name in columns if name in influenced)
     return Roles(tuple(name for name in columns if name not in counted), counted)
 

@@ -80,7 +80,7 @@ def all_labels_of(field: Field, values: pl.Series) -> dict[str, str]:
 
 def codes_of(field: Field, values: pl.Series) -> dict[str, str]:
     """The tidy form of each stored text, before any value label takes its place."""
-    stored = values.unique().cast(pl.String)
+    stored = (values if len(values) <= _FEW_VALUES else values.unique()).cast(pl.String)
     tidy = stored if values.dtype.is_integer() else field.tidy(stored)
     codes = dict(zip(stored.to_list(), tidy.to_list(), strict=True))
     codes.pop(None, None)
