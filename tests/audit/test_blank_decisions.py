@@ -5,11 +5,16 @@ import pytest
 
 import evenhand as eh
 
+ASKED = {"group": "g", "decision": "c", "counts": "n", "evidence": "predictive"}
 
-def audit(a, b):
+
+def counts(a, b):
     """Each group's adverse, favourable and blank decisions."""
-    table = pl.DataFrame({"g": [*"aaabbb"], "c": [True, False, None] * 2, "n": [*a, *b]})
-    return eh.audit(table, group="g", decision="c", counts="n", evidence="predictive")
+    return pl.DataFrame({"g": [*"aaabbb"], "c": [True, False, None] * 2, "n": [*a, *b]})
+
+
+def audit(a, b, **options):
+    return eh.audit(counts(a, b), **ASKED, **options)
 
 
 def test_blanking_one_groups_adverse_decisions_does_not_pass():
@@ -28,5 +33,87 @@ def test_an_excess_too_small_to_hide_a_gap_costs_no_pass():
     assert audit((20_000, 80_000, 0), (19_800, 79_200, 1000)).verdict == "satisfied"
 
 
-def test_a_violation_among_the_decided_stands():
+def test_a_violation_stands_only_if_the_excess_cannot_account_for_it():
     assert audit((2000, 8000, 0), (3000, 4500, 2500)).verdict == "violated"
+    # Half of one group's favourable decisions are lost, which alone makes 20% look like 33%.
+    lost = audit((2000, 8000, 0), (2000, 4000, 4000))
+    assert (lost.verdict, lost.gaps[0].estimate) == ("inconclusive", pytest.approx(1 / 3 - 0.2))
+
+
+def test_groups_whose_decisions_are_mostly_blank_do_not_pass():
+    mostly = (2000, 8000, 90_000)
+    assert "half or more" in audit(mostly, mostly).reason
+    assert audit(mostly, mostly, where="c in true,false").verdict == "satisfied"
+    assert audit(mostly, (4000, 6000, 90_000)).verdict == "violated"
+
+
+def test_the_assumption_is_printed_only_where_decisions_are_blank():
+    def assumes(found):
+        return any("no decision on record" in it for it in found.assumptions)
+
+    assert assumes(audit((1500, 6000, 2500), (1500, 6000, 2500)))
+    assert not assumes(audit((1500, 6000, 2500), (1500, 6000, 2500), where="c in true,false"))
+
+
+@pytest.mark.parametrize(("people", "verdict"), [(500, "inconclusive"), (1, "satisfied")])
+def test_a_group_without_any_decision_costs_the_pass_but_a_footnote_does_not(people, verdict):
+    even = counts((2000, 8000, 0), (2000, 8000, 0))
+    table = pl.concat([even, pl.DataFrame({"g": ["z"], "c": [None], "n": [people]})])
+    assert eh.audit(table, **ASKED).verdict == verdict
+    assert eh.audit(table, groups=["a", "b"], **ASKED).verdict == "satisfied"
+
+
+def test_a_second_decision_is_held_to_the_same():
+    def second(b):
+        table = counts((2000, 8000, 0), b).with_columns(d="c", c=pl.col("c").fill_null(False))
+        return eh.audit(table, versus="d", **ASKED).second_decision.verdict
+
+    assert second((1500, 6000, 2500)) == "inconclusive"
+    assert second((2000, 8000, 1)) == "satisfied"
+
+
+def test_a_score_is_held_to_the_same():
+    table = counts((2000, 8000, 0), (1500, 6000, 2500)).with_columns(pl.col("c").cast(int))
+    found = eh.audit(table, group="g", score="c", counts="n", evidence="predictive")
+    assert "blank so much more often" in found.reason
+
+
+def test_each_level_answers_for_its_own_blanks():
+    whole, holed = (2000, 8000, 0), (1500, 6000, 2500)
+    sites = {"x": (whole, holed), "y": (holed, whole), "z": (whole, whole)}
+    table = pl.concat(counts(*it).with_columns(site=pl.lit(name)) for name, it in sites.items())
+    assert eh.audit(table, by="site", **ASKED).by.verdicts == (
+        "inconclusive",
+        "inconclusive",
+        "satisfied",
+    )
+
+
+def test_blanks_among_the_innocent_are_not_offset_by_those_among_the_guilty():
+    whole, holed = (2000, 8000, 0), (1500, 6000, 2500)
+    sides = {False: (whole, holed), True: (holed, whole)}
+    table = pl.concat(counts(*it).with_columns(y=y) for y, it in sides.items())
+    found = eh.audit(table, **ASKED | {"outcome": "y", "evidence": "diagnostic"})
+    assert set(found.verdicts.values()) == {"inconclusive"}
+
+
+@pytest.mark.parametrize(("lost", "verdict"), [(0.25, "inconclusive"), (0.002, "satisfied")])
+def test_groups_known_by_their_probabilities_are_held_to_the_same(lost, verdict):
+    """Each name is right nine times in ten, and only b's decisions are lost."""
+    rows = [
+        (p, 1 - p, c, 100_000 * share * it)
+        for p in (0.9, 0.1)
+        for share, blank in ((p, 0), (1 - p, lost))
+        for c, it in ((True, 0.2 * (1 - blank)), (False, 0.8 * (1 - blank)), (None, blank))
+    ]
+    table = pl.DataFrame(rows, schema=["pa", "pb", "c", "n"], orient="row")
+    asked = ASKED | {"group": None, "group_probabilities": {"a": "pa", "b": "pb"}}
+    assert eh.audit(table, **asked).verdict == verdict
+
+
+def test_a_row_without_a_decision_needs_no_weight_or_cluster():
+    table = counts((2000, 8000, 50), (2000, 8000, 50))
+    table = pl.concat(table.with_columns(site=it) for it in range(40))
+    decided = pl.when(pl.col("c").is_not_null())
+    table = table.with_columns(w=decided.then(1.0), site=decided.then("site"))
+    assert eh.audit(table, weights="w", cluster="site", **ASKED).verdict == "satisfied"

@@ -221,3 +221,19 @@ def test_the_count_of_blank_outcomes_does_not_tell_who_was_searched(assumed, tmp
     assert eh.load_audit(tmp_path / "audit.json").columns == one.columns
     one.save(tmp_path / "audit.html")
     assert "19,003" not in (tmp_path / "audit.html").read_text("utf-8")
+
+
+def test_the_decisions_of_a_few_with_a_blank_do_not_follow_from_the_complete_rows():
+    """The complete rows' rate times their number would otherwise be a count to subtract."""
+    cells = [("a", x, c, 100 + 50 * x * c) for x in (0, 1) for c in (0, 1)]
+    cells += [("b", x, c, 120) for x in (0, 1, None) for c in (0, 1)]
+    table = pl.DataFrame([*cells, ("a", None, 1, 3)], schema=["g", "x", "c", "n"], orient="row")
+    asked = {"group": "g", "decision": "c", "counts": "n", "reference": "b"}
+    asked |= {"evidence": "predictive", "confounders": "x", "population": "a"}
+
+    def risks(**options):
+        audit = eh.audit(table, **asked, **options)
+        return audit.gaps[0].risk, audit.complete_rows.gaps[0].risk
+
+    assert risks(min_group_size=0) == pytest.approx((253 / 453, 250 / 450))
+    assert risks() == pytest.approx((253 / 453, 253 / 453))

@@ -103,18 +103,60 @@ def test_a_thin_level_is_wide_and_shows_nobodys_decision():
     assert shown[2].high - shown[2].low > 1
 
 
-def test_a_thin_levels_rate_does_not_follow_from_the_others_and_the_whole():
-    random, _, table = people(4000)
-    table = table.with_columns(site=random.choice(["x", "y"], 4000), c=random.random(4000) < 0.3)
-    thin = pl.DataFrame({"g": [*"abbb"], "site": ["z"] * 4, "c": [False, True, False, False]})
-    audit = eh.audit(pl.concat([table, thin]), decision="c", by="site", **ASKED)
-    x, y, z = innocent(audit.strata)
-    rest = (audit.gaps[0].risk * 4004 - x.risk * x.people - y.risk * y.people) / z.people
-    assert abs(rest - 1 / 3) > 0.1
-    plain = innocent(eh.audit(table, decision="c", by="site", **ASKED).strata)
-    for row, own in zip((x, y), plain, strict=True):
-        assert (row.low, row.high) == pytest.approx((own.low, own.high), abs=0.008)
-        assert row.low <= own.low + 1e-4
+def with_thin_levels(*thin, outcome=None):
+    """Group a has 100 adverse decisions. `thin` has its people and those in each small level."""
+    cells = [("big", "a", 400, 100 - sum(k for _, k in thin)), ("big", "b", 500, 150)]
+    for place, (n, k) in enumerate(thin):
+        cells += [(f"small {place}", "a", n, k), (f"small {place}", "b", 60, 18)]
+    rows = [(v, g, c, it) for v, g, n, k in cells for c, it in ((True, k), (False, n - k))]
+    table = pl.DataFrame(rows, schema=["site", "g", "c", "n"], orient="row")
+    if outcome is None:
+        return table
+    others = table.with_columns(n=pl.lit(40, pl.Int64), y=not outcome)
+    return pl.concat([table.with_columns(y=outcome), others])
+
+
+@pytest.mark.parametrize("outcome", [None, False, True], ids=["forecast", "innocent", "guilty"])
+@pytest.mark.parametrize(
+    "tables", [([(3, 0)], [(3, 3)]), ([(3, 0), (8, 5)], [(3, 2), (8, 1)])], ids=["one", "two"]
+)
+def test_tables_that_differ_only_in_thin_levels_give_the_same_figures(tables, outcome):
+    asked = ASKED if outcome is None else ASKED | {"outcome": "y", "evidence": "diagnostic"}
+    one, other = (
+        eh.audit(
+            with_thin_levels(*it, outcome=outcome), decision="c", counts="n", by="site", **asked
+        )
+        for it in tables
+    )
+    assert one.to_dict() == other.to_dict()
+    assert any("counted under" in note for note in one.notes)
+
+
+@pytest.mark.parametrize("adverse", [0, 9])
+def test_people_who_are_counted_in_another_level_cost_no_interval_its_truth(adverse):
+    table = with_thin_levels((9, adverse)).with_columns(pl.col("n") * 1000)
+    asked = ASKED | {"decision": "c", "counts": "n", "by": "site"}
+    audit, exact = (eh.audit(table, min_group_size=it, **asked) for it in (10_000, 0))
+    assert audit.observed == exact.observed
+    assert [row.people for row in audit.strata] == [row.people for row in exact.strata]
+    for row, truth in zip((*audit.gaps, *audit.strata), (*exact.gaps, *exact.strata), strict=True):
+        assert row.low < truth.estimate < row.high
+
+
+def test_the_rows_influence_values_are_those_of_the_people_as_they_were_counted():
+    table = with_thin_levels((3, 3))
+    table = table.select(pl.exclude("n").repeat_by("n").explode())
+    influence = eh.audit(table, decision="c", by="site", **ASKED).influence()
+    assert influence[influence.columns[-1]].mean() == pytest.approx(0, abs=1e-12)
+
+
+def test_many_thin_levels_stay_in_place():
+    table = with_thin_levels(*[(4, 1)] * 6)
+    asked = ASKED | {"decision": "c", "counts": "n"}
+    assert (
+        eh.audit(table, by="site", **asked).gaps
+        == eh.audit(table, confounders="site", **asked).gaps
+    )
 
 
 def test_a_small_groups_scores_and_second_decision_are_withheld():

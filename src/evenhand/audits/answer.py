@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from evenhand.audits.attrition import Subpopulation, despite_attrition
 from evenhand.estimate.batch import Scorer
 from evenhand.estimate.solution import Solution, Target, solve
 from evenhand.estimate.study import Study
 from evenhand.graph.plan import Plan
 from evenhand.inference import findings as f
 from evenhand.inference.contrasts import Risks
-from evenhand.inference.estimate import critical_value
 from evenhand.inference.tabulate import gap_rows
 from evenhand.inference.verdict import Judgement, PairVerdict, judge
 from evenhand.schema.audit import Gap, Standard
-from evenhand.table import DECISION, Dataset
+from evenhand.table import DECISION
 
 
 @dataclass(frozen=True)
@@ -60,9 +60,13 @@ def answer(
     target: Target,
     standard: Standard,
     alongside: Sequence[Sequence[Scorer]] = ((), ()),
+    among: Subpopulation | None = None,
 ) -> Answer:
-    """`alongside` has, for each outcome, further scores to sum with those of the risk."""
-    found = _answer(study, plan, target, standard, alongside)
+    """`alongside` has, for each outcome, further scores to sum with those of the risk.
+
+    `among` says whom the target is about, if only some of the table's people.
+    """
+    found = _answer(study, plan, target, standard, among, alongside)
     dataset = study.dataset
     columns = {*found.solution.identification.columns, *found.tested.identification.columns}
     undeclared = columns.difference(dataset.blank_as_level)
@@ -72,7 +76,7 @@ def answer(
     complete, weighted = (study.of_complete_rows(blank, it) for it in (False, True))
     if complete is None or weighted is None:
         return replace(found, judgement=found.judgement.doubting(f.Doubt("no complete row")))
-    lost = [_answer(it, plan, target, standard) for it in (complete, weighted)]
+    lost = [_answer(it, plan, target, standard, among) for it in (complete, weighted)]
     judgement = _reconciled(found.judgement, lost)
     return replace(
         found,
@@ -87,6 +91,7 @@ def _answer(
     plan: Plan,
     target: Target,
     standard: Standard,
+    among: Subpopulation | None,
     alongside: Sequence[Sequence[Scorer]] = ((), ()),
 ) -> Answer:
     solution = solve(study, plan, target, standard.level, alongside)
@@ -94,7 +99,7 @@ def _answer(
     judgement = judge(tested.risks, standard, identified=tested.obstacle is None)
     if np.ptp(study.dataset.cases[DECISION]) == 0:
         judgement = judgement.doubting(f.Doubt("one decision"))
-    judgement = _despite_blank_decisions(judgement, tested.risks, study.dataset)
+    judgement = despite_attrition(judgement, tested.risks, study.dataset, among)
     if not plan.sceptical:
         return Answer(plan, solution, tested, judgement)
     refuted = judgement.verdict == "violated"
@@ -103,30 +108,6 @@ def _answer(
         arrow = plan.question.group, plan.question.decision
         doubted = replace(doubted, reason=f.GraphUnconfirmed(arrow, refuted, judgement.reason))
     return Answer(plan, solution, tested, doubted, refuted)
-
-
-def _despite_blank_decisions(judgement: Judgement, risks: Risks, dataset: Dataset) -> Judgement:
-    """A pass must hold whatever was decided for one group's excess of blank decisions.
-
-    Blanks that the two groups have alike are taken to be missing at random. With blank shares b and
-    b' < b, the excess is e = (b - b') / (1 - b'), at the lower confidence limit of b - b'. That
-    group's risk r then lies in [r (1 - e), r (1 - e) + e] (Manski 1990).
-    """
-    undecided, standard = dataset.group_undecided, judgement.standard
-    if undecided is None or not undecided.any():
-        return judgement
-    pairs, people = risks.comparisons.pairs, dataset.group_people + undecided
-    blank, size = (undecided / people)[pairs], people[pairs]
-    z = critical_value(standard.level, np.array(np.inf))
-    margin = z * np.sqrt((blank * (1 - blank) / size).sum(axis=1, keepdims=True))
-    excess = np.maximum(blank - blank[:, ::-1] - margin, 0) / (1 - blank[:, ::-1])
-    lower, upper = risks.by_pair.lower * (1 - excess), risks.by_pair.upper * (1 - excess) + excess
-    widened = judge(
-        replace(risks, by_pair=replace(risks.by_pair, lower=lower, upper=upper)), standard
-    )
-    return judgement.doubting(
-        f.Doubt("blank decisions"), lambda it: it.verdict == "violated" or widened.agrees_on(it)
-    )
 
 
 def _leaning(solution: Solution, standard: Standard) -> Judgement:

@@ -31,6 +31,8 @@ def assumptions(problem: Problem, plan: Plan, study: Study) -> Iterator[Finding]
         yield f.Assumed("graph")
         if not plan.graph.selected:
             yield f.Assumed("no selection")
+    if study.dataset.attrition:
+        yield f.Assumed("attrition")
     if plan.facts.diagnostic_path:
         if not (spec.outcome_sensitivity or spec.outcome_specificity):
             yield f.OutcomeIsTruth(str(question.outcome))

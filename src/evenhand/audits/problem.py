@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 from evenhand.audits.group_probabilities import load_with_stand_ins, with_group_node
 from evenhand.audits.system import DecidingSystem, with_system
@@ -122,15 +123,27 @@ class Problem:
         own, seed = {*self.question.causes, self.question.decision}, self.spec.seed
         wanted = [name for name in covariates if name not in own]
         names = tuple(dict.fromkeys([*wanted, *(it.key for it in self.responses)]))
-        dataset = self._load(names)
+        dataset = self.dataset(names)
         more = tuple(name for name in self._verifiers() if name not in names)
         if dataset.tally.blank_outcome and more:
-            dataset = self._load(names + more)
-        dataset = replace(dataset, blank_as_level=self.spec.blank_as_level)
+            dataset = self.dataset(names + more)
         return Study(dataset, self.question, self.spec.learner, seed, self.responses)
 
-    def _load(self, covariates: tuple[str, ...]) -> Dataset:
-        layout = replace(self.layout, covariates=covariates)
+    def dataset(self, covariates: tuple[str, ...]) -> Dataset:
+        dataset = self._load(replace(self.layout, covariates=covariates))
+        return replace(
+            dataset,
+            blank_as_level=self.spec.blank_as_level,
+            min_group_size=self.spec.min_group_size,
+            attrition=cache(self.attrition) if dataset.tally.blank_decision else None,
+        )
+
+    def attrition(self, covariates: tuple[str, ...] = ()) -> Dataset:
+        """Who has no decision. Such a row need have no cluster, so clusters are not read."""
+        layout = replace(self.layout, covariates=covariates, cluster=None, attrition=True)
+        return self._load(layout).whole()
+
+    def _load(self, layout: Layout) -> Dataset:
         if self.spec.group_probabilities:
             return load_with_stand_ins(self.table, layout, self.spec)
         return load(self.table, layout, self.spec.seed)

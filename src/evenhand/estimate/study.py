@@ -6,7 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from evenhand.arrays import divide, indicator, one_thread, totals
+from evenhand.arrays import Bools, divide, indicator, one_thread, totals
 from evenhand.estimate.batch import Batch, Scorer, Totals, total
 from evenhand.estimate.estimand import Intervention, Response
 from evenhand.estimate.measurement import proxies
@@ -129,6 +129,8 @@ class Study:
         """The same study without the rows in which one of `columns` is blank, if any are left.
 
         `weighted` makes those left stand for everyone of their group, outcome and decisions.
+        Where an arm has fewer such rows than `min_group_size`, they stay: the difference between
+        the two studies would tell their decisions, and so few can hardly bias a risk.
         """
         key = ("complete rows", weighted, *columns)
         return self.nuisances.cached(key, self._of_complete_rows, tuple(columns), weighted)
@@ -143,15 +145,23 @@ class Study:
             more = {str(place): Column(it(Batch(cases))) for place, it in enumerate(responses)}
             return replace(cases, columns=own | more)
 
-        held = self.dataset.held().cases
+        held, sample = self.dataset.held().cases, self.dataset.sample
+        arms, arm = Cells.of(held, [it for it in (GROUP, OUTCOME) if it in held.columns])
+        people = held.people / sample.kept if sample else held.people
+        blank = totals(arm, people * ~held.complete(columns), arms.count + 1)
+        spared = blank < self.dataset.min_group_size
+        if spared.all():
+            return self
+
+        def stays(cases: Cases) -> Bools:
+            return np.asarray(cases.complete(columns) | spared[arms.find(cases, [{}])[0]])
+
         cells, cell = Cells.of(keyed := roles(held), list(keyed.columns))
-        whole, kept = (
-            totals(cell, held.weight * it, cells.count + 1) for it in (1, held.complete(columns))
-        )
+        whole, kept = (totals(cell, held.weight * it, cells.count + 1) for it in (1, stays(held)))
         factor = divide(whole, kept, otherwise=1.0)
 
         def complete(cases: Cases) -> Cases:
-            cases = cases.take(cases.complete(columns))
+            cases = cases.take(stays(cases))
             return (
                 cases.reweighted(factor[cells.find(roles(cases), [{}])[0]]) if weighted else cases
             )

@@ -70,7 +70,9 @@ class Doubt(Finding):
         "no complete row",
         "complete rows",
         "blanks follow the decision",
-        "blank decisions",
+        "uneven blank decisions",
+        "mostly blank decisions",
+        "group never decided",
     ]
 
 
@@ -218,7 +220,13 @@ class SeenIsCausal(Finding): ...
 
 class Assumed(Finding):
     what: Literal[
-        "graph", "no selection", "model", "shared draw", "fact-finder", "swapped evidence"
+        "graph",
+        "no selection",
+        "attrition",
+        "model",
+        "shared draw",
+        "fact-finder",
+        "swapped evidence",
     ]
 
 
@@ -286,6 +294,12 @@ class WorseThanChance(Finding):
 
 class RatesWithheld(Finding):
     groups: Names
+    least: int
+
+
+class Relocated(Finding):
+    column: str
+    people: float
     least: int
 
 

@@ -11,6 +11,8 @@ from evenhand.schema.audit import Ground
 ASSUMED = {
     "graph": "The graph is right: it leaves out no arrow and no common cause.",
     "no selection": "Everyone exposed to the decision had the same chance to be in the table.",
+    "attrition": "Those with no decision on record were treated like those with one, as far as "
+    "the groups lack decisions equally often.",
     "model": "The model's arrows are causal and its numbers are right.",
     "shared draw": "For counterfactuals, each node has one random draw that all worlds share, "
     "and its state is read off its cumulative probabilities in the order of its states.",
@@ -23,8 +25,12 @@ ASSUMED = {
 _DOUBTS = {
     "one decision": "everybody got the same decision, which shows nothing",
     "graph refuted": "the data refute the graph",
-    "blank decisions": "one group's decisions are blank so much more often that they could hide a "
-    "gap",
+    "uneven blank decisions": "one group's decisions are blank so much more often that the missing "
+    "ones could change that",
+    "mostly blank decisions": "half or more of a group have no decision on record. If they were "
+    "never up for one, leave them out with `where`",
+    "group never decided": "nobody in one of the table's groups has a decision on record. To "
+    "compare only the others, name them in `groups`",
     "rival graphs": "the other graphs disagree",
     "no complete row": "every row has a blank covariate",
     "complete rows": "the rows without a blank covariate do not bear that out",
@@ -286,6 +292,14 @@ def on_caution(caution: Finding) -> str:
             return (
                 f"Some rates of {series(groups)} are withheld: they would reveal what happened to "
                 f"fewer than {least:,} people (min_group_size)."
+            )
+        case f.Relocated(column=column, people=moved, least=least):
+            return (
+                f"Under some values of {column}, a group has fewer than {least:,} people, whose "
+                "decisions could be worked out from the other figures. These people "
+                f"({moved:,.0f} in all) are counted under their group's commonest {column}. That "
+                "leaves raw rates as they are, and widens the overall interval. In a report that "
+                "will not be shared, min_group_size 0 leaves them in place."
             )
         case f.DecisionCausesOutcome(question=question):
             return (

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from evenhand.arrays import Bools, Floats, Ints
+from evenhand.arrays import Bools, Floats, Ints, indicator
 from evenhand.condition import Condition
 from evenhand.errors import TableError, listed
 from evenhand.schema.columns import ColumnReading, Role
@@ -45,6 +45,7 @@ class Codebook:
     sides: Mapping[str, Reading]
     covariates: Mapping[str, Reading]
     cluster: Field | None
+    attrition: bool
     columns: tuple[ColumnReading, ...] = ()
 
     @property
@@ -71,7 +72,7 @@ class Codebook:
         return _is_used(self.roles(block), people_in(block))
 
     def roles(self, block: Block) -> dict[str, Column]:
-        columns = {role: _sides(read, block[role]) for role, read in self.sides.items()}
+        columns = _sides(self.sides, block, self.attrition)
         return {GROUP: self.grouping(block)} | columns if self.grouping else columns
 
 
@@ -122,9 +123,10 @@ def _learn_roles(query: Query, cells: Block) -> tuple[Codebook, Bools, dict[str,
     conditions, sides = {}, {}
     for role in layout.conditions:
         conditions[role], sides[role] = learn_sides(query, role, cells, grouped, SIDES[::-1])
-    roles = {role: _sides(read, cells[role]) for role, read in sides.items()}
+    roles = _sides(sides, cells, layout.attrition)
     decided = grouped & _is_used(roles, np.ones(len(people)))
-    _check_amounts(query, cells, decided)
+    if not layout.attrition:
+        _check_amounts(query, cells, decided)
     if not (people * decided).any():
         needed = [*layout.group, *([layout.decision.name] if layout.decision else [])]
         blank = f"is blank in one of {listed(needed)}, or " if needed else ""
@@ -133,7 +135,7 @@ def _learn_roles(query: Query, cells: Block) -> tuple[Codebook, Bools, dict[str,
         find_groups(fields, labels, cells, people, decided, layout.groups) if labels else None
     )
     cluster = query.fields[layout.cluster] if layout.cluster else None
-    return Codebook(grouping, conditions, sides, {}, cluster), grouped, roles
+    return Codebook(grouping, conditions, sides, {}, cluster, layout.attrition), grouped, roles
 
 
 def _describe_roles(
@@ -165,8 +167,11 @@ def _describe_design(query: Query) -> list[ColumnReading]:
     return [column for column in design if column.name]
 
 
-def _sides(read: Reading, values: pl.Series) -> Column:
-    return replace(read(values), levels=SIDES)
+def _sides(sides: Mapping[str, Reading], block: Block, attrition: bool) -> dict[str, Column]:
+    values = {role: read(block[role]).values for role, read in sides.items()}
+    if attrition:
+        values[DECISION] = indicator(np.isnan(values[DECISION]))
+    return {role: Column(it, SIDES) for role, it in values.items()}
 
 
 def _is_used(roles: Mapping[str, Column], people: Floats) -> Bools:

@@ -29,6 +29,9 @@ class Layout:
     cluster: str | None = None
     groups: tuple[str, ...] | None = None
     """Compare only these. The others stay among the cases, since a formula may sum over them."""
+    attrition: bool = False
+    """Keep the rows without a decision, and code `DECISION` as 1 for those and 0 for the rest.
+    A row without a count or weight then stands for nobody."""
 
     @property
     def conditions(self) -> dict[str, Condition]:
@@ -106,8 +109,12 @@ class Dataset:
     """For each of the group's columns, the label of each code."""
     blank_as_level: tuple[str, ...] = ()
     """The covariates whose blanks the system saw too."""
-    group_undecided: Floats | None = None
-    """Each group's people who were left out for want of a decision."""
+    min_group_size: int = 0
+    """Nothing that is published may tell the decisions of fewer people."""
+    attrition: "Callable[[], Dataset] | None" = None
+    """Where rows were left out for want of a decision, reads the table with `Layout.attrition`."""
+    relocated: Floats | None = None
+    """The people whom each level gained or lost by `relocation.py`, shape (levels, arms)."""
 
     def group_named(self, label: object) -> str:
         """The compared group that a user means by a label or by its code."""

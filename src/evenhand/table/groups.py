@@ -26,8 +26,6 @@ class Grouping:
     parts: Mapping[str, tuple[str, ...]]
     """The compared groups, largest first, each with its label in each column."""
     people: Floats
-    undecided: Floats
-    """Each compared group's people without a decision, who are not among `people`."""
     levels: tuple[str, ...]
     pooled: bool
     """Whether the last level stands for all groups that are not compared."""
@@ -59,11 +57,9 @@ def find_groups(
 ) -> Grouping:
     """Rank the groups by their `people` in the rows that are `decided`."""
     kinds, kind = _combinations(labels, block)
-    rows, counted, left_out = (
-        np.bincount(kind + 1, it, len(kinds) + 1)[1:]
-        for it in (None, people * decided, people * ~decided)
+    rows, counted = (
+        np.bincount(kind + 1, it, len(kinds) + 1)[1:] for it in (None, people * decided)
     )
-    undecided = dict(zip(kinds, left_out.tolist(), strict=True))
     totals = {kinds[place]: float(counted[place]) for place in np.flatnonzero(rows)}
     sizes = {parts: size for parts, size in totals.items() if size > 0}
     # Rounding keeps the order of summation from breaking a tie.
@@ -90,7 +86,6 @@ def find_groups(
         labels,
         compared,
         np.array([sizes[parts] for parts in compared.values()]),
-        np.array([undecided[parts] for parts in compared.values()]),
         (*compared, *([OTHERS] if pooled else others)),
         pooled,
         tuple(notes),

@@ -85,7 +85,6 @@ def _dataset(
         notes=tuple(dict.fromkeys(table.notes + book.notes)),
         pools_groups=bool(book.grouping and book.grouping.pooled),
         columns=columns,
-        group_undecided=book.grouping.undecided if book.grouping else None,
         group_value_labels=book.grouping.value_labels if book.grouping else (),
     )
 

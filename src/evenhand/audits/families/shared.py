@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import product
 from typing import Any, Self, TypeVar
 
@@ -30,6 +30,9 @@ from evenhand.inference.tabulate import number
 from evenhand.inference.verdict import joint_level
 from evenhand.schema.audit import ERRORS, Gap, Standard
 from evenhand.schema.families import GapRow, JudgedGap
+from evenhand.table import DECISION, Cases, Column, Dataset
+from evenhand.table.levels import Levels
+from evenhand.table.relocation import relocated
 
 Row = TypeVar("Row", bound=GapRow)
 
@@ -41,7 +44,9 @@ class CachedProblem(Problem):
     """A problem that remembers its studies, and so their nuisances."""
 
     complete: tuple[str, ...] = ()
-    """The columns in which a blank leaves a row out."""
+    """The columns of further decisions, in which a blank leaves a row out too."""
+    levels: Levels | None = None
+    """Those of `by`."""
     cached: Cache = field(default_factory=Cache)
 
     @classmethod
@@ -63,7 +68,28 @@ class CachedProblem(Problem):
         study = self.cached((self.layout, self.responses, names), super().study, names)
         if not self.complete:
             return study
-        return self.cached((study, self.complete), study.of_complete_rows, self.complete) or study
+        return self.cached((study, self.complete), self._with_every_decision, study)
+
+    def _with_every_decision(self, study: Study) -> Study:
+        complete = self.complete
+        dataset = study.dataset.changed(lambda cases: cases.take(cases.complete(complete)))
+        return study.on(replace(dataset, attrition=cache(self._attrition_of_either)))
+
+    def _attrition_of_either(self) -> Dataset:
+        def either(cases: Cases) -> Cases:
+            blank = np.maximum(cases[DECISION], ~cases.complete(self.complete))
+            return replace(cases, columns={**cases.columns, DECISION: Column(blank)})
+
+        return self.attrition(self.complete).changed(either)
+
+    def attrition(self, covariates: tuple[str, ...] = ()) -> Dataset:
+        return super().attrition((*covariates, self.levels.name) if self.levels else covariates)
+
+    def dataset(self, covariates: tuple[str, ...]) -> Dataset:
+        dataset, plan = super().dataset(covariates), self.levels and self.plan()
+        if not (self.levels and plan and self.levels.name in covariates):
+            return dataset
+        return relocated(dataset, self.levels, plan.facts.diagnostic_path is not None)
 
 
 @dataclass(frozen=True)
@@ -125,8 +151,8 @@ class FamilyAudit:
         accounts = [(self.study, self.plan), *((problem.study_for(it), it) for it in self.rivals)]
         target, found = problem.target(self.study), []
         for place in places:
-            member = family.member(target, place)
-            first, *rivals = (answer(*account, member, standard) for account in accounts)
+            member, among = family.member(target, place), family.subpopulation(place)
+            first, *rivals = (answer(*it, member, standard, among=among) for it in accounts)
             found.append(replace(first, judgement=self.disclosure.judged(upheld(first, rivals))))
         return found
 

@@ -13,6 +13,7 @@ from evenhand.errors import OptionError
 from evenhand.estimate.families.family import Members
 from evenhand.estimate.families.strata import Strata, StrataMembers
 from evenhand.graph.graph import Graph
+from evenhand.inference import findings as f
 from evenhand.inference.covariance import correlation
 from evenhand.inference.estimate import Estimate
 from evenhand.inference.family import Differences, equality_p_value, trend
@@ -44,14 +45,14 @@ def stratified(problem: CachedProblem) -> tuple[CachedProblem, Breakdown | None]
         problem = problem.with_options(
             confounders=tuple(dict.fromkeys([*spec.confounders, test.name]))
         )
-    return replace(problem, table=table), Breakdown(levels, column)
+    return replace(problem, table=table, levels=levels), Breakdown(levels, column)
 
 
 def with_strata(analysis: Analysis, problem: CachedProblem, breakdown: Breakdown) -> Analysis:
     levels = breakdown.levels
     audit = FamilyAudit.of(problem, partial(_within_levels, problem, breakdown))
     audit.require_adjustment("by", f"the risk within each level of {levels.name!r} to be")
-    family = Strata(levels, problem.spec.min_group_size)
+    family = Strata(levels)
     members = audit.members(family)
     assert isinstance(members, StrataMembers)
     places = np.flatnonzero(members.people > 0).tolist()
@@ -67,6 +68,9 @@ def with_strata(analysis: Analysis, problem: CachedProblem, breakdown: Breakdown
         for same in zip(*map(audit.gaps, answers), strict=True)
     ]
     verdicts = tuple(it.judgement.verdict for it in answers)
+    if (moved := audit.study.dataset.relocated) is not None:
+        note = f.Relocated(levels.name, float(moved.clip(0).sum()), problem.spec.min_group_size)
+        analysis = analysis.with_notes([note])
     return analysis.with_numbers(
         by=Stratification(levels.name, levels.read_as, levels.ordered, labels, verdicts),
         strata=tuple(row for line in lines for row in line),

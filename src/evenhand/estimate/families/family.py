@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 
-from evenhand.arrays import Floats, divide
+from evenhand.arrays import Bools, Floats, divide
 from evenhand.estimate.aipw import Aipw
 from evenhand.estimate.batch import Batch
 from evenhand.estimate.estimand import ADVERSE, Response
@@ -23,6 +23,7 @@ from evenhand.inference.contrasts import Comparisons, Risks
 from evenhand.inference.family import Differences
 from evenhand.inference.influence import Scores
 from evenhand.schema.audit import Identification
+from evenhand.table.cases import Cases
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,10 @@ class Family(ABC):
 
     def member(self, target: Target, place: int) -> Target:
         return replace(target, solver=partial(self._solution, place))
+
+    def subpopulation(self, place: int) -> Callable[[Cases], Bools] | None:
+        """Whom a member is about, if not everyone."""
+        return None
 
     def solved(self, study: Study, plan: Plan, target: Target, level: float) -> Members:
         """The plan must be one by adjustment."""

@@ -4,26 +4,27 @@ V is among the first intervention's covariates, so a level's score is the audit'
 that level's cases alone. The cost is one sort, however many the levels.
 """
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from evenhand.arrays import Floats, Ints, divide, totals
+from evenhand.arrays import Bools, Floats, Ints, divide, totals
 from evenhand.estimate.aipw import Aipw, read_estimate
 from evenhand.estimate.batch import SCORES_AT_ONCE, Batch, Totals
 from evenhand.estimate.families.family import Family, Members, distinct_estimators, locate
-from evenhand.estimate.families.small_levels import disclosed
 from evenhand.estimate.nuisances import Nuisances
 from evenhand.estimate.solution import Fit
 from evenhand.estimate.study import Study
 from evenhand.estimate.weights import HAJEK_RANGE, InverseWeights, Weights
 from evenhand.inference.contrasts import Comparisons, Risks, by_error
-from evenhand.inference.estimate import Estimate
+from evenhand.inference.estimate import WIDEST_SET_WITH_A_POINT, Estimate
 from evenhand.inference.influence import InfluenceSums
-from evenhand.table.cases import GROUP, OUTCOME
+from evenhand.table.cases import GROUP, OUTCOME, Cases
 from evenhand.table.levels import Levels
+
+_ROUNDING = 1e-6
 
 
 @dataclass(frozen=True)
@@ -71,9 +72,12 @@ class _Balanced(InverseWeights):
 class Strata(Family):
     """The last member is that of the blanks. A level that nobody has is a member all the same."""
 
-    def __init__(self, levels: Levels, fewest_people: int) -> None:
+    def __init__(self, levels: Levels) -> None:
         super().__init__()
-        self.levels, self.fewest_people = levels, fewest_people
+        self.levels = levels
+
+    def subpopulation(self, place: int) -> Callable[[Cases], Bools]:
+        return lambda cases: self.levels.index(cases) == place
 
     def fit(self, study: Study, fits: Sequence[Fit], comparisons: Comparisons) -> StrataMembers:
         estimators = {
@@ -91,13 +95,17 @@ class Strata(Family):
         for level in range(count):
             if (level, "people") in sums:
                 heads[level] = sums[level, "people"].totals
-        arms, people = heads[:, :-1].reshape(count, -1, study.groups), heads[:, -1].round(6)
+        arms, moved = heads[:, :-1].reshape(count, -1, study.groups), study.dataset.relocated
+        moved = np.zeros(arms.shape) if moved is None else moved.reshape(count, -1, study.groups)
+        people = (heads[:, -1] - moved.sum(axis=(1, 2))).round(6)
 
         def by_level(place: int, outcome: int) -> list[Estimate]:
             rows, own = fits[place].rows, (sums.get((v, place, outcome)) for v in range(count))
             found = [read_estimate(it, rows) if it else Estimate.unknown(rows) for it in own]
-            sizes = estimators[place, outcome].estimand.rows(arms[:, outcome].T).T
-            return disclosed(found, sizes, people, self.fewest_people)
+            of_rows = estimators[place, outcome].estimand.rows
+            sizes, guests = (of_rows(it[:, -outcome].T).T for it in (arms, moved.clip(0)))
+            least = study.dataset.min_group_size
+            return [_disclosed(*each, least) for each in zip(found, sizes, guests, strict=True)]
 
         estimates = {key: by_level(*key) for key in estimators}
 
@@ -110,6 +118,26 @@ class Strata(Family):
             return _covariance([sums.get((v, place, error * last)) for v in range(count)], rows)
 
         return StrataMembers([*map(risks, range(count))], covariance, people)
+
+
+def _disclosed(estimate: Estimate, people: Floats, relocated: Floats, least: int) -> Estimate:
+    """One level's risks, with nothing known of those that rest on fewer than `least` people.
+
+    Of the `people` behind each, t were `relocated` there and n belong. The risk of the latter lies
+    in [r - (1 - r) t / n, r + r t / n], whatever was decided for the former.
+    """
+    known = people >= max(least, 1) - _ROUNDING
+    odds = divide(relocated, np.maximum(people - relocated, 0), otherwise=0.0)
+    lower = np.maximum(estimate.lower - (1 - estimate.lower) * odds, 0) * known
+    upper = np.where(known, np.minimum(estimate.upper * (1 + odds), 1), 1.0)
+    ends = np.tile(known, 2)
+    return replace(
+        estimate,
+        lower=lower,
+        upper=upper,
+        covariance=estimate.covariance * np.outer(ends, ends),
+        effective_size=estimate.effective_size * known,
+    ).without_points(upper - lower >= WIDEST_SET_WITH_A_POINT)
 
 
 def _index(levels: Levels, batch: Batch) -> Ints:
