@@ -62,11 +62,14 @@ class _Untreated:
         # Where a bound moves faster than m, it magnifies the sampling error of m.
         derivative = np.where(by_ratio < by_complement - _ROUNDING, 1 / gamma - 1, gamma - 1)
         factor = np.concatenate(np.maximum(1 + np.vecdot(self.share, derivative), 1), axis=-1)
-        return replace(
-            self.risks,
-            lower=np.clip(self.risks.lower - down, 0, 1),
-            upper=np.clip(self.risks.upper + up, 0, 1),
-            covariance=self.risks.covariance * factor[..., None, :] * factor[..., None],
+        risks, each_gamma = self.risks, np.ones((len(gammas), 1, 1))
+        return Estimate(
+            point=risks.point * each_gamma,
+            lower=(risks.lower - down).clip(0, 1),
+            upper=(risks.upper + up).clip(0, 1),
+            covariance=risks.covariance * factor[..., None, :] * factor[..., None],
+            effective_size=risks.effective_size * each_gamma,
+            degrees_of_freedom=risks.degrees_of_freedom * each_gamma,
         )
 
 
@@ -100,19 +103,7 @@ class SensitivityModel:
 
     def bounds(self, gammas: Floats) -> Risks:
         """With a leading axis for the gammas."""
-        each = [population.bounds(gammas) for population in self.populations]
-        shape = each[0].lower.shape
-        filled = [
-            replace(
-                it,
-                **{
-                    name: np.broadcast_to(getattr(it, name), shape)
-                    for name in ("point", "effective_size", "degrees_of_freedom")
-                },
-            )
-            for it in each
-        ]
-        return Risks.of(self.comparisons, filled)
+        return Risks.of(self.comparisons, [it.bounds(gammas) for it in self.populations])
 
     def tipping_gammas(
         self, judgement: Judgement, gap: tuple[int, int] | None

@@ -64,7 +64,7 @@ def corrected_covariance(
     few_clusters = np.sqrt(1 + 1 / np.maximum(degrees_of_freedom, 1))
     shrunk = plus_four(rate, size)
     few_events = divide(shrunk * (1 - shrunk) - rate * (1 - rate), size, otherwise=0.0)
-    scaled = sandwich * np.outer(few_clusters, few_clusters)
+    scaled = sandwich * (few_clusters * few_clusters[:, None])
     return np.asarray(scaled + np.diag(np.maximum(few_events, thin_cells)))
 
 
@@ -96,18 +96,18 @@ class Estimate:
         lowest, highest = identified_set or (point, point)
         count = len(point.value)
         size, freedom, thin = (
-            np.broadcast_to(it, count) for it in (effective_size, degrees_of_freedom, thin_cells)
+            np.full(count, it, np.float64) for it in (effective_size, degrees_of_freedom, thin_cells)
         )
         ends = Statistic.stack([lowest, highest])
         known = _for_both_ends((size > 0) & ~np.isnan(lowest.value + highest.value))
-        values = np.where(known, np.clip(ends.value, 0, 1), np.repeat([0.0, 1.0], count))
+        values = np.where(known, ends.value.clip(0, 1), np.array([0.0, 1.0]).repeat(count))
         covariance = corrected_covariance(
-            ends.covariance() * np.outer(known, known),
+            ends.covariance() * known * known[:, None],
             values,
             *map(_for_both_ends, (size, freedom, thin)),
         )
         lower, upper = np.minimum(values[:count], values[count:]), values[count:]
-        inside = np.clip(point.value, lower, upper)
+        inside = point.value.clip(lower, upper)
         inside = np.where(upper - lower < WIDEST_SET_WITH_A_POINT, inside, np.nan)
         return Estimate(inside, lower, upper, covariance, size, freedom)
 
