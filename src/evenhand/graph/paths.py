@@ -5,7 +5,7 @@ only reads graphs, and is what the tests check these searches against.
 """
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from graphlib import TopologicalSorter
 from heapq import heappop, heappush
 from typing import Any, TypeVar
@@ -18,7 +18,7 @@ class Dag:
     """Adjacency lists, in the order in which the nodes and edges were given."""
 
     def __init__(self, nodes: Iterable[str], edges: Iterable[Arrow]) -> None:
-        self.edges = dict.fromkeys(edges).keys()
+        self.edges: Collection[Arrow] = dict.fromkeys(edges)  # An ordered set.
         self.parents: dict[str, list[str]] = {node: [] for node in nodes}
         self.children: dict[str, list[str]] = {node: [] for node in self.parents}
         for tail, head in self.edges:
