@@ -211,3 +211,43 @@ def test_a_filter_asks_only_about_what_would_change_its_rows():
             only(frame, text)
     with pytest.raises(OptionError, match="Did you mean 'won'"):
         only(frame, "s = wonn")
+
+
+CODES = pl.DataFrame({"g": ["a", "b"] * 3, "d": [0, 1] * 3, "action": [1, 1, 3, 3, 4, 4]})
+CODES = CODES.with_columns(state=pl.Series(["01", "06", "12"] * 2), word=pl.lit("denied"))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    ("text", "rows", "unused"),
+    [
+        ("action in 1,2,3", 4, "2"),
+        ("action not in 4,5", 4, "5"),
+        ("action != 2", 6, "2"),
+        ("state in 01,02,06", 4, "02"),
+    ],
+)
+def test_a_filter_may_name_a_code_that_no_row_has(kind, text, rows, unused, tmp_path):
+    data = read(only(held_as(kind, CODES, tmp_path), text))
+    assert data.tally.read == rows
+    assert f"names '{unused}', which no row has" in data.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("action in 2,5", "No row of the table is left"),
+        ("action in 1,thre", "no 'action' value 'thre'"),
+        ("word in denied,aproved", "no 'word' value 'aproved'"),
+        ("word != 3", "no 'word' value '3'"),
+        ("state in 6,12", "no 'state' value '6'"),
+    ],
+)
+def test_a_filter_that_keeps_nobody_or_may_be_misspelt_is_refused(text, message):
+    with pytest.raises((OptionError, TableError), match=message):
+        only(CODES, text)
+
+
+def test_a_decision_may_not_name_a_code_that_no_row_has():
+    with pytest.raises(OptionError, match="no 'action' value '2'"):
+        read(CODES, decision="action in 2,3")

@@ -16,7 +16,7 @@ from evenhand.table.engine import Block, collect
 from evenhand.table.field import MARKERS, Field
 from evenhand.table.groups import Grouping, find_groups, group_labels, has_group
 from evenhand.table.hashing import stable_hash
-from evenhand.table.labels import Reading, look_up, read_covariate
+from evenhand.table.labels import Coding, look_up, read_covariate
 from evenhand.table.query import (
     BAD_COUNTS,
     BAD_WEIGHTS,
@@ -42,8 +42,8 @@ class Codebook:
 
     grouping: Grouping | None
     conditions: Mapping[str, Condition]
-    sides: Mapping[str, Reading]
-    covariates: Mapping[str, Reading]
+    sides: Mapping[str, Coding]
+    covariates: Mapping[str, Coding]
     cluster: Field | None
     attrition: bool
     columns: tuple[ColumnReading, ...] = ()
@@ -167,7 +167,7 @@ def _describe_design(query: Query) -> list[ColumnReading]:
     return [column for column in design if column.name]
 
 
-def _sides(sides: Mapping[str, Reading], block: Block, attrition: bool) -> dict[str, Column]:
+def _sides(sides: Mapping[str, Coding], block: Block, attrition: bool) -> dict[str, Column]:
     values = {role: read(block[role]).values for role, read in sides.items()}
     if attrition:
         values[DECISION] = indicator(np.isnan(values[DECISION]))

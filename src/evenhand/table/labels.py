@@ -40,7 +40,7 @@ _TRUTHS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
 
 
 @dataclass(frozen=True)
-class Reading:
+class Coding:
     """How one column's stored values become a `Column`."""
 
     field: Field
@@ -115,7 +115,7 @@ def one_spelling(
     return {text: chosen[folded(label)] if mergeable else label for text, label in labels.items()}
 
 
-def read_covariate(field: Field, values: pl.Series) -> Reading:
+def read_covariate(field: Field, values: pl.Series) -> Coding:
     """Numbers where every value is a number or every value a date, else sorted levels."""
     if field.is_categorical or is_fully_labelled(field, values):
         return _read_levels(field, values)
@@ -125,11 +125,11 @@ def read_covariate(field: Field, values: pl.Series) -> Reading:
     if unknown := unknown_codes(field):
         refuse_unknown_codes(field, [it for it in unknown if (numbers == float(it)).any()])
     if not field.is_text:
-        return Reading(field)
+        return Coding(field)
     strays = set(labels_of(field, values.filter(np.isnan(numbers))).values())
     words = sorted(strays - markers(strays))
     if not words:
-        return Reading(field, notes=blanks_note(field, strays))
+        return Coding(field, notes=blanks_note(field, strays))
     if not field.is_date and _are_dates(words):
         return read_covariate(replace(field, spells_dates=True), values)
     if all(map(_CODE.fullmatch, words)) and not field.is_date:
@@ -222,7 +222,7 @@ def kept_note(field: Field, labels: Iterable[str]) -> tuple[str, ...]:
     )
 
 
-def _read_levels(field: Field, values: pl.Series) -> Reading:
+def _read_levels(field: Field, values: pl.Series) -> Coding:
     labels = labels_of(field, values)
     blanks = markers(labels.values())
     answers = set(labels.values()) - blanks
@@ -238,7 +238,7 @@ def _read_levels(field: Field, values: pl.Series) -> Reading:
     place = {level: float(index) for index, level in enumerate(levels)}
     codes = {text: place[label] for text, label in labels.items()}
     notes = blanks_note(field, blanks) + kept_note(field, levels)
-    return Reading(field, codes, levels or None, notes)
+    return Coding(field, codes, levels or None, notes)
 
 
 def _is_yes_or_no(labels: Iterable[str]) -> bool:

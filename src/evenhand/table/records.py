@@ -11,7 +11,7 @@ from evenhand.condition import Condition, date_text
 from evenhand.schema.columns import ColumnReading, Kind, Role, Side, ValueCount
 from evenhand.table.engine import Block
 from evenhand.table.field import Field
-from evenhand.table.labels import Reading, all_labels_of, look_up
+from evenhand.table.labels import Coding, all_labels_of, look_up
 from evenhand.table.query import HIGH, LOW, STRAYS, people_in
 
 LISTED_VALUES = 50
@@ -44,7 +44,7 @@ def describe_values(
 
 
 def describe_sides(
-    read: Reading, condition: Condition, cells: Block, key: str, role: Role, names: Sequence[str]
+    read: Coding, condition: Condition, cells: Block, key: str, role: Role, names: Sequence[str]
 ) -> ColumnReading:
     """Of a column that is tested under `key` in the cells. `names` are those of its sides."""
     field, people, coded = read.field, people_in(cells), read(cells[key]).values

@@ -15,7 +15,7 @@ from evenhand.table.cases import DECISION
 from evenhand.table.engine import Block
 from evenhand.table.field import Field
 from evenhand.table.labels import (
-    Reading,
+    Coding,
     blanks_note,
     folded,
     how_to_settle,
@@ -36,21 +36,21 @@ _YES_AND_NO = ({"yes", "no"}, {"y", "n"}, {"true", "false"}, {"t", "f"})
 
 
 def learn_sides(
-    query: Query, role: str, cells: Block, among: Bools, names: SideNames
-) -> tuple[Condition, Reading]:
+    query: Query, role: str, cells: Block, among: Bools, names: SideNames, is_filter: bool = False
+) -> tuple[Condition, Coding]:
     """Settle the condition of a role from some of the table's cells, and code its side as 1."""
     condition = query.layout.conditions[role]
     field = query.fields[condition.name]
     if not condition.is_threshold:
         values, people = cells[role].filter(among), people_in(cells)[among]
-        return read_sides(field, condition, values, people, names)
+        return read_sides(field, condition, values, people, names, is_filter)
     strays = cells.get(STRAYS[role], pl.Series([None] * len(among), dtype=pl.String))
     notes = _check_strays(field, condition, strays.filter(among))
     ends = cells[LOW[role]].filter(among).min(), cells[HIGH[role]].filter(among).max()
     suspect = any(isinstance(end, float) and field.restore(end) in SENTINELS for end in ends)
     if (suspect or unknown_codes(field)) and not (field.all_real or field.is_date):
         _check_sentinels(query, field, condition, names)
-    return condition, Reading(field, {"false": 0.0, "true": 1.0}, notes=notes)
+    return condition, Coding(field, {"false": 0.0, "true": 1.0}, notes=notes)
 
 
 def read_sides(
@@ -59,8 +59,9 @@ def read_sides(
     values: pl.Series,
     people: Floats,
     names: SideNames = ("adverse", "not adverse"),
-) -> tuple[Condition, Reading]:
-    """Settle a condition that names values."""
+    is_filter: bool = False,
+) -> tuple[Condition, Coding]:
+    """Settle a condition that names values. Only a filter may name a code that no row has."""
     condition = replace(condition, values=tuple(map(field.label_for, condition.values)))
     labels = _spelled_as_named(field, condition, labels_of(field, values))
     blanks = set() if field.all_real else markers(labels.values())
@@ -74,12 +75,34 @@ def read_sides(
             f"{how_to_settle(field, doubtful, blanks)} Unless the rest are yes and no, say too "
             f'which are adverse, in this form: "{field.name} in a,b".'
         )
+    unused = _unused_codes(field, condition, sizes) if is_filter else []
     if sizes:
-        condition = condition.settle(sorted(sizes))
+        condition = condition.settle(sorted([*sizes, *unused]))
     _refuse_doubtful(field, condition, doubtful, names, blanks)
     sides = {label: float(condition.holds(label)) for label in sizes}
     codes = {text: sides[label] for text, label in labels.items()}
-    return condition, Reading(field, codes, notes=blanks_note(field, blanks))
+    notes = blanks_note(field, blanks)
+    if unused:
+        notes += (f"'{condition}' names {listed(unused)}, which no row has.",)
+    return condition, Coding(field, codes, notes=notes)
+
+
+def _unused_codes(field: Field, condition: Condition, labels: Collection[str]) -> list[str]:
+    """The codes that a condition names and no row has, where the column holds codes.
+
+    A word that no row has may be misspelt, and so may 7 where the column has 007.
+    """
+    held = {float(label) for label in labels if _is_code(label)}
+    return [
+        value
+        for value in condition.values
+        if (value in field.value_labels.values() and value not in labels)
+        or (held and _is_code(value) and float(value) not in held)
+    ]
+
+
+def _is_code(label: str) -> bool:
+    return label.isdecimal() or as_number(label) is not None
 
 
 def _spelled_as_named(

@@ -12,7 +12,7 @@ from evenhand.schema.columns import Role
 from evenhand.table.cases import DECISION
 from evenhand.table.dataset import Layout
 from evenhand.table.engine import Block, Frame, escaped, reading, renamed
-from evenhand.table.labels import Reading
+from evenhand.table.labels import Coding
 from evenhand.table.quantiles import resolved
 from evenhand.table.query import MAX_CELLS, ROWS, Query
 from evenhand.table.records import describe_sides
@@ -33,7 +33,7 @@ def restricted(
     for condition in conditions:
         # A doubtful value that is excluded does no harm, unless it moves a quantile.
         names = ("kept", "excluded" if condition.quantile else None)
-        table = _restricted(table, _split(table, condition, counts, weights, names))
+        table = _restricted(table, _split(table, condition, counts, weights, names, is_filter=True))
     return table
 
 
@@ -72,7 +72,7 @@ def derived(
 @dataclass(frozen=True)
 class _Split:
     condition: Condition
-    read: Reading
+    read: Coding
     cells: Block
 
     @property
@@ -95,7 +95,12 @@ class _Split:
 
 
 def _split(
-    table: Table, condition: Condition, counts: str | None, weights: str | None, names: SideNames
+    table: Table,
+    condition: Condition,
+    counts: str | None,
+    weights: str | None,
+    names: SideNames,
+    is_filter: bool = False,
 ) -> _Split:
     condition = resolved(table, condition, counts, weights)
     with reading(table.name):
@@ -106,7 +111,7 @@ def _split(
         if cells is None:
             raise LimitError(f"{condition.name!r} holds more than {MAX_CELLS:,} different labels.")
         everyone = np.ones(len(cells[ROWS]), dtype=bool)
-        split = _Split(*learn_sides(query, DECISION, cells, everyone, names), cells)
+        split = _Split(*learn_sides(query, DECISION, cells, everyone, names, is_filter), cells)
     if np.isnan(split.read(cells[DECISION]).values).all():
         raise TableError(
             f"'{condition}' cannot be tested: no row has a value of {condition.name!r}."
