@@ -105,3 +105,11 @@ def test_writing_where_every_file_has_a_name(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "platform", "darwin")
     write_text(tmp_path / "a", "whole")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["whole"]
+
+
+def test_the_longest_name_can_be_written_and_an_impossible_one_is_refused(tmp_path):
+    write_text(tmp_path / ("a" * 255), "text")
+    assert read_text(tmp_path / ("a" * 255)) == "text"
+    for name in ("a" * 300, "a\0b"):
+        with pytest.raises(FileError, match="Cannot write"):
+            write_text(tmp_path / name, "text")

@@ -49,8 +49,15 @@ def _read(path: PathLike, most: int, unit: str, **how: Any) -> Any:
 
 def check_destination(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
     """Refuse a destination that is an input, lies in an input folder or cannot be created."""
+    try:
+        _check_destination(path, inputs)
+    except (OSError, ValueError) as error:
+        raise FileError(f"Cannot write {path}: {_cause(error)}.") from None
+
+
+def _check_destination(path: PathLike, inputs: Iterable[PathLike]) -> None:
     target = Path(path).resolve()
-    for source in (Path(source).resolve() for source in inputs if Path(source).exists()):
+    for source in (Path(source).resolve() for source in inputs if os.path.exists(source)):  # noqa: PTH110
         if target.is_relative_to(source) or (target.exists() and target.samefile(source)):
             raise FileError(f"Writing {path} would change the input {source}. Choose another name.")
     if target.exists() and not target.is_file():
@@ -64,7 +71,7 @@ def replacing(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Path]
     """Yield a scratch path that becomes `path` only if the block ends well."""
     check_destination(path, inputs)
     target = Path(path).resolve()
-    scratch = target.with_name(f".{os.urandom(4).hex()}.{target.name}")
+    scratch = target.with_name(f".{os.urandom(4).hex()}.{target.name[-50:]}")
     try:
         with _unnamed_until_whole(scratch) as path_to_write:
             if target.exists():
