@@ -4,7 +4,7 @@ import csv
 import math
 import operator
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -21,13 +21,11 @@ NUMBER = r"[+-]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _DAY_OF_YEAR = (
     r"(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31"
 )
-_FOURS = r"(?:0[48]|[2468][048]|[13579][26])"
+_MULTIPLE_OF_4 = r"(?:0[48]|[2468][048]|[13579][26])"
+_LEAP_YEAR = rf"(?:[0-9]{{2}}{_MULTIPLE_OF_4}|{_MULTIPLE_OF_4}00)"
 _CLOCK = r"(?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:\.[0-9]+)?)?"
 _ZONE = r"(?:Z|[+-][01][0-9](?::?[0-5][0-9])?)"
-DATE = (
-    rf"(?:[0-9]{{4}}-(?:{_DAY_OF_YEAR})|(?:[0-9]{{2}}{_FOURS}|{_FOURS}00)-02-29)"
-    rf"(?:[T ]{_CLOCK}{_ZONE}?)?"
-)
+DATE = rf"(?:[0-9]{{4}}-(?:{_DAY_OF_YEAR})|{_LEAP_YEAR}-02-29)(?:[T ]{_CLOCK}{_ZONE}?)?"
 """A day of the calendar in ISO 8601, with or without a time and its offset from UTC."""
 DAY = 86_400
 """In seconds."""
@@ -81,6 +79,7 @@ def meaning(label: str) -> float | str:
 
 
 def _alike(label: str, other: str) -> bool:
+    """Whether two labels spell one value."""
     letters = {label.strip().casefold(), other.strip().casefold()}
     return meaning(label) == meaning(other) and letters not in _RIVAL_LETTERS
 
@@ -150,7 +149,7 @@ class Condition:
         if self.operator is None:
             letters = {label.strip().casefold() for label in labels}
             if not meanings <= {0.0, 1.0} or any(pair <= letters for pair in _RIVAL_LETTERS):
-                raise OptionError(self._question(labels))
+                raise OptionError(self._which_are_adverse(labels))
             adverse = sorted(label.strip() for label in labels if meaning(label) == 1.0)
             return Condition(self.name, "=", (adverse[-1] if adverse else "1",))
         if self.operator not in ORDERINGS:
@@ -161,7 +160,7 @@ class Condition:
                     raise OptionError(unknown(f"{self.name!r} value", value, sorted(labels)))
         return self
 
-    def _question(self, labels: Sequence[str]) -> str:
+    def _which_are_adverse(self, labels: Sequence[str]) -> str:
         ordered = sorted(labels, key=lambda label: (as_number(label) or 0.0, label))
         graded = len(ordered) > 2 and all(
             as_number(label) is not None or as_seconds(label) is not None for label in ordered
@@ -192,12 +191,23 @@ def parse_condition(text: str, names: Collection[str], kind: str = "column") -> 
     raise OptionError(unknown(kind, _unquote(text[: splits[0].start()] if splits else text), names))
 
 
+def split_list(text: str) -> list[str]:
+    """The items of a list with commas. One that holds a comma is in double quotes, as in CSV."""
+    return next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True), [])
+
+
+def join_list(items: Iterable[str]) -> str:
+    """The inverse of `split_list`."""
+    return ",".join(
+        '"{}"'.format(item.replace('"', '""')) if {",", '"'} & set(item) else item for item in items
+    )
+
+
 def _condition(name: str, symbol: str, rest: str) -> Condition:
     values = [_unquote(rest)]
     if symbol in ("in", "not in"):
         inner = rest[1:-1] if rest[:1] + rest[-1:] in ("()", "[]", "{}") else rest
-        fields = next(csv.reader([" ".join(inner.splitlines())], skipinitialspace=True), [])
-        values = [_unquote(field) for field in fields]
+        values = [_unquote(item) for item in split_list(inner)]
     if not values or not all(values):
         raise OptionError(f"A value is missing after '{name} {symbol}'.")
     if symbol in ORDERINGS:

@@ -115,7 +115,7 @@ GRAPH = {"outcome": "repaid", "graph": "sex -> {rate refused repaid}; refused ->
         ({"score": "day"}, "holds dates"),
         ({"score": "rate >= 7"}, "as the `decision`"),
         ({"score": "rate", "evidence": None}, "`score` needs a view"),
-        ({"score": "rate", "versus": "refused"}, "either `score` or `versus`"),
+        ({"score": "rate", "versus": "refused"}, "`score` cannot be combined with `versus`"),
         ({"score": "rate", "predictors": "rate"}, "more than one role"),
         ({"by": "rate", "predictors": "rate"}, "among the `predictors`"),
         ({"by": "rate > 7", "predictors": "rate"}, "among the `predictors`"),

@@ -1,6 +1,7 @@
 import polars as pl
 import pytest
 
+import evenhand as eh
 from evenhand.api.examples import CASES, NAMES
 from evenhand.cli.complaint import complaint
 from evenhand.cli.examples import examples
@@ -38,6 +39,14 @@ def test_from_a_case_to_a_table_and_a_complaint(suffix, tmp_path, capsys):
     complaint(model, "race", "guilty", "convicted", known)
     # Of the 24% who are convicted, 7 in 24 owe it to the witness's bias.
     assert "Held innocent 29.2%" in " ".join(capsys.readouterr().out.split())
+
+
+def test_a_complaint_takes_a_model_file(tmp_path):
+    examples("biased-witness", out=tmp_path / "court.yaml")
+    question = {"group": "race", "outcome": "guilty", "decision": "convicted"}
+    known = ["race = black", "guilty = no", "convicted"]
+    heard = eh.complaint(tmp_path / "court.yaml", **question, known=known)
+    assert heard.if_innocent.differs.estimate == pytest.approx(7 / 24)
 
 
 def test_out_needs_a_name(tmp_path):

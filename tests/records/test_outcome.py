@@ -136,7 +136,7 @@ def test_those_like_whom_nobody_was_verified_may_be_anything():
         ({"outcome_sensitivity": {"c": 0.9}}, "In `outcome_sensitivity`"),
         ({"outcome_sensitivity": 0.9, "evidence": "predictive"}, "no effect on a forecast"),
         ({"unverified_odds": 1}, "recorded for everyone"),
-        ({"unverified_odds": 1, "verified_by": "x"}, "not both"),
+        ({"unverified_odds": 1, "verified_by": "x"}, "cannot be combined with `verified_by`"),
     ],
 )
 def test_what_cannot_be_or_would_do_nothing_is_refused(options, message):

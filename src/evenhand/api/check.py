@@ -92,6 +92,6 @@ def check(
     del options["table"], options["mistyped"]
     check_names(mistyped, options)
     spec = AuditSpec.of(table, options | {"graph": [graph]})
-    for name in spec.changed().keys() - _WITHOUT_A_TABLE if table is None else ():
-        raise OptionError(f"`{name}` describes a table, but no table was given.")
+    if table is None and (idle := spec.changed().keys() - _WITHOUT_A_TABLE):
+        raise OptionError(f"`{min(idle)}` describes a table, but no table was given.")
     return Check(**vars(worded_check(analyse(spec))))

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from evenhand.errors import OptionError, listed
+from evenhand.files import PathLike
 from evenhand.inference.contrasts import find_group
 from evenhand.inference.standard import choose_standard
 from evenhand.model.counterfactuals import (
@@ -12,6 +13,7 @@ from evenhand.model.counterfactuals import (
     own_group,
     read_knowledge,
 )
+from evenhand.model.loading import load_model
 from evenhand.model.model import Model
 from evenhand.model.simulation import DRAWS, Simulation
 from evenhand.model.trial import put_to
@@ -19,10 +21,13 @@ from evenhand.report.numbers import Numbers
 from evenhand.report.statements import ASSUMED
 from evenhand.report.text import Cell, Table, screen_width, series, text_table, wrap
 from evenhand.schema.audit import Basis
+from evenhand.spec.values import names
 
 
 @dataclass(frozen=True, repr=False)
 class Complaint:
+    """How likely it is that one person's decision would have differed in the `other` group."""
+
     group: str
     other: str
     known: tuple[str, ...]
@@ -52,7 +57,7 @@ class Complaint:
 
 
 def complaint(
-    model: Model,
+    model: Model | PathLike,
     *,
     group: str | Sequence[str],
     outcome: str,
@@ -68,7 +73,7 @@ def complaint(
 
     Parameters
     ----------
-    model : Model
+    model : Model or path
     group, outcome, decision, innocent
         The nodes and states, as for `audit`.
     known : dict or list of str
@@ -93,8 +98,10 @@ def complaint(
     >>> heard.if_innocent.differs.estimate > 0
     True
     """
-    traits = [group] if isinstance(group, str) else group
-    trial = put_to(model, group=traits, outcome=outcome, decision=decision, innocent=innocent)
+    model = model if isinstance(model, Model) else load_model(model)
+    trial = put_to(
+        model, group=names("group", group), outcome=outcome, decision=decision, innocent=innocent
+    )
     knowledge = read_knowledge(trial.nodes, [known] if isinstance(known, str) else known)
     own, groups = own_group(trial, knowledge), list(trial.groups)
     others = [name for name in groups if name != own]

@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from evenhand.cli import options as o
-from evenhand.files import check_destination
 from evenhand.report.text import printable
 
 
@@ -43,12 +42,7 @@ def audit(
     explain: Annotated[
         bool | None, typer.Option("--explain", help="Also show what carries the gap.")
     ] = None,
-    labels: Annotated[
-        str | None,
-        o.text(
-            "KEY=WORDS", 'Your words for the report: "decision=denied a loan,people=applicants".'
-        ),
-    ] = None,
+    labels: o.Labels = None,
     spec: Annotated[
         Path | None, o.text("FILE", "Run a saved specification. Other options override it.")
     ] = None,
@@ -72,9 +66,7 @@ def audit(
     randomized: Annotated[
         bool | None, typer.Option("--randomized", help="The group was assigned by lot.")
     ] = None,
-    blank_as_level: Annotated[
-        str | None, o.text("A,B", "Covariates whose blanks the system saw too.")
-    ] = None,
+    blank_as_level: o.BlankAsLevel = None,
     group_probabilities: Annotated[
         str | None, o.text("GROUP=COLUMN", "In place of --group: Black=p_black,White=p_white.")
     ] = None,
@@ -106,21 +98,14 @@ def audit(
     tolerance: o.Tolerance = None,
     ratio_tolerance: o.RatioTolerance = None,
     level: o.Level = None,
-    min_group_size: Annotated[
-        int | None, typer.Option(help="Rates of fewer people are withheld: 10.")
-    ] = None,
+    min_group_size: o.MinGroupSize = None,
     seed: o.Seed = None,
     given: Annotated[
         list[str] | None, o.text("TEST", "A model: what holds for everyone. May be repeated.")
     ] = None,
-    selected: Annotated[
-        str | None, typer.Option(metavar="NODE=STATE", help="A model: who appears in the records.")
-    ] = None,
-    innocent: Annotated[
-        str | None,
-        typer.Option(metavar="STATE", help="A model: the innocent state, of more than two."),
-    ] = None,
-    draws: Annotated[int | None, typer.Option(help="A model: how many people to simulate.")] = None,
+    selected: o.Selected = None,
+    innocent: o.Innocent = None,
+    draws: o.Draws = None,
     encoding: o.Encoding = None,
     sheet: o.Sheet = None,
     decimal: o.Decimal = None,
@@ -136,6 +121,7 @@ def audit(
         --evidence diagnostic --confounders age,sex --report audit.html
     """
     from evenhand.api.running import run, specification
+    from evenhand.schema.saving import check_saving
 
     keywords = o.keywords(context.params, "report", "json", "require_satisfied")
     plan = specification(keywords | ({"explain": True} if report else {}))
@@ -144,7 +130,7 @@ def audit(
         if not (report or json or require_satisfied):
             return
     if report:
-        check_destination(report, [*plan.inputs, *filter(None, [plan.path])])
+        check_saving(report, [*plan.inputs, *filter(None, [plan.path])])
     found = run(plan)
     if report:
         found.save(report)

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from evenhand.cli import options as o
+
 
 def complaint(
     model: Annotated[Path, typer.Argument(help="A model file.")],
@@ -18,13 +20,10 @@ def complaint(
     other: Annotated[
         str | None, typer.Option(help="The group to compare with, where there are several.")
     ] = None,
-    innocent: Annotated[
-        str | None, typer.Option(help="The innocent state, where the outcome has more than two.")
-    ] = None,
-    draws: Annotated[
-        int, typer.Option(help="People to simulate, where no exact answer is in reach.")
-    ] = 200_000,
-    seed: Annotated[int, typer.Option(help="The seed of that simulation.")] = 0,
+    innocent: o.Innocent = None,
+    level: o.Level = None,
+    draws: o.Draws = None,
+    seed: o.Seed = None,
 ) -> None:
     """Would one person's decision have differed in another group?
 
@@ -33,21 +32,11 @@ def complaint(
       evenhand complaint court.yaml --group race --outcome guilty --decision convicted \\
         --known "race = black" --known "convicted = yes"
     """
-    from evenhand.api.complaint import complaint as hear
+    keywords = o.keywords(locals(), "model")
+    from evenhand.api.complaint import complaint
     from evenhand.model import load_model
 
-    court = load_model(model)
-    traits = [group] if group in court.nodes else [name.strip() for name in group.split(",")]
-    print(
-        hear(
-            court,
-            group=traits,
-            outcome=outcome,
-            decision=decision,
-            known=known,
-            other=other,
-            innocent=innocent,
-            draws=draws,
-            seed=seed,
-        )
-    )
+    loaded = load_model(model)
+    if group in loaded.nodes:  # A node's own name may hold a comma.
+        keywords["group"] = group
+    print(complaint(loaded, **keywords))

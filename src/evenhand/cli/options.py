@@ -1,11 +1,12 @@
 """The options that several commands share, each declared once."""
 
-import csv
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
+
+from evenhand.condition import split_list
 
 _NAMES = "A,B"
 _LISTS = (
@@ -84,6 +85,15 @@ RatioTolerance = Annotated[
 ]
 Level = Annotated[float | None, Option(help="The confidence level: 0.95.")]
 Seed = Annotated[int | None, Option(help="The same seed gives the same result.")]
+Labels = Annotated[
+    str | None,
+    text("KEY=WORDS", 'Your words for the report: "decision=denied a loan,people=applicants".'),
+]
+MinGroupSize = Annotated[int | None, Option(help="Rates of fewer people are withheld: 10.")]
+BlankAsLevel = Annotated[str | None, text(_NAMES, "Covariates whose blanks the system saw too.")]
+Selected = Annotated[str | None, text("NODE=STATE", "A model: who appears in the records.")]
+Innocent = Annotated[str | None, text("STATE", "A model: the innocent state, of more than two.")]
+Draws = Annotated[int | None, Option(help="A model: how many people to simulate.")]
 Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else.")]
 Report = Annotated[Path | None, text("FILE", "Write the report to this .html file.")]
 
@@ -109,6 +119,4 @@ def keywords(options: Mapping[str, Any], *apart: str) -> dict[str, Any]:
 
 
 def split(listing: str) -> list[str]:
-    """A list with commas. An item that holds one goes in double quotes."""
-    items = next(csv.reader([" ".join(listing.splitlines())], skipinitialspace=True), [])
-    return [item.strip() for item in items if item.strip()]
+    return [item.strip() for item in split_list(listing) if item.strip()]

@@ -82,25 +82,15 @@ def repair(
     weights: o.Weights = None,
     cluster: o.Cluster = None,
     verified_by: o.VerifiedBy = None,
-    blank_as_level: Annotated[
-        str | None, o.text("A,B", "Covariates whose blanks are a value, not a loss.")
-    ] = None,
+    blank_as_level: o.BlankAsLevel = None,
     tolerance: o.Tolerance = None,
     ratio_tolerance: o.RatioTolerance = None,
     level: o.Level = None,
-    labels: Annotated[
-        str | None, o.text("KEY=WORDS", 'Your words for the report: "decision=denied a loan".')
-    ] = None,
-    min_group_size: Annotated[
-        int | None, Option(help="Rates of fewer people are withheld: 10.")
-    ] = None,
+    labels: o.Labels = None,
+    min_group_size: o.MinGroupSize = None,
     seed: o.Seed = None,
-    selected: Annotated[
-        str | None, Option(metavar="NODE=STATE", help="A model: who appears in the records.")
-    ] = None,
-    innocent: Annotated[
-        str | None, Option(metavar="STATE", help="A model: the innocent state, of more than two.")
-    ] = None,
+    selected: o.Selected = None,
+    innocent: o.Innocent = None,
     allow_chance: Annotated[
         bool | None,
         Option(

@@ -96,7 +96,8 @@ class Estimate:
         lowest, highest = identified_set or (point, point)
         count = len(point.value)
         size, freedom, thin = (
-            np.full(count, it, np.float64) for it in (effective_size, degrees_of_freedom, thin_cells)
+            np.full(count, it, np.float64)
+            for it in (effective_size, degrees_of_freedom, thin_cells)
         )
         ends = Statistic.stack([lowest, highest])
         known = _for_both_ends((size > 0) & ~np.isnan(lowest.value + highest.value))

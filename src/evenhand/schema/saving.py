@@ -7,17 +7,19 @@ from dataclasses import fields, is_dataclass
 from functools import cache
 from itertools import product
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from evenhand.errors import FileError, GraphError, OptionError
 from evenhand.files import PathLike, check_destination, read_text, write_text
 from evenhand.schema.audit import ERRORS, Findings
-from evenhand.schema.policy import SavedPolicy
+
+if TYPE_CHECKING:
+    from evenhand.schema.policy import SavedPolicy
 
 MAX_AUDIT_CHARACTERS = 256_000_000
 MAX_POLICY_CHARACTERS = 4_000_000
 
-Record = TypeVar("Record", Findings, SavedPolicy)
+Record = TypeVar("Record", Findings, "SavedPolicy")
 
 
 class Result(Protocol):
@@ -27,12 +29,16 @@ class Result(Protocol):
 
 def save(result: Result, path: PathLike, inputs: Iterable[PathLike]) -> None:
     """Write its page or its JSON, as the name ends, and never over one of `inputs`."""
-    writers = {".html": result.to_html, ".htm": result.to_html, ".json": result.to_json}
-    write = writers.get(Path(path).suffix.lower())
-    if write is None:
-        raise OptionError(f"Cannot tell what to write to {path}. End it in .html or .json.")
+    check_saving(path, inputs)
+    text = result.to_json() if Path(path).suffix.lower() == ".json" else result.to_html()
+    write_text(path, text + "\n", inputs)
+
+
+def check_saving(path: PathLike, inputs: Iterable[PathLike]) -> None:
+    """Refuse now, before any long work, what `save` would refuse."""
     check_destination(path, inputs)
-    write_text(path, write() + "\n", inputs)
+    if Path(path).suffix.lower() not in (".html", ".htm", ".json"):
+        raise OptionError(f"Cannot tell what to write to {path}. End it in .html or .json.")
 
 
 def to_plain(record: object, kind: type = Findings) -> dict[str, Any]:
@@ -64,7 +70,9 @@ def read_findings(path: PathLike) -> Findings:
     return _read(Findings, path, MAX_AUDIT_CHARACTERS, _is_whole, "saved audit", writers)
 
 
-def read_policy(path: PathLike) -> SavedPolicy:
+def read_policy(path: PathLike) -> "SavedPolicy":
+    from evenhand.schema.policy import SavedPolicy
+
     writers = "`evenhand repair` or `Policy.save`"
     return _read(SavedPolicy, path, MAX_POLICY_CHARACTERS, SavedPolicy.is_whole, "policy", writers)
 

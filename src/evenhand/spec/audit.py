@@ -5,7 +5,7 @@ import os
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from itertools import product
+from itertools import combinations
 from pathlib import Path
 from typing import Any, Literal
 
@@ -28,17 +28,25 @@ ByGroup = Interval | Mapping[str, Interval]
 
 ON_THE_OUTCOME = ("outcome_sensitivity", "outcome_specificity", "unverified_odds")
 PYTHON_ONLY = ("learner", "system")
-_EXCLUSIVE = (
-    ("decision", "score"),
-    ("decision", "system"),
-    ("score", "system"),
-    ("score", "versus"),
+_ALTERNATIVES = (
+    *combinations(("decision", "score", "system"), 2),
     ("adverse", "order"),
     ("group", "group_probabilities"),
-    ("group_probabilities", "randomized"),
-    ("unverified_odds", "verified_by"),
-    *product(("group_probabilities", *ON_THE_OUTCOME), ("score", "by", "versus")),
 )
+"""Each pair is two ways of saying one thing."""
+_INCOMPATIBLE = {
+    ("score", "versus"): "A score is a decision at each cut-off. Choose one as the `decision`",
+    ("group_probabilities", "randomized"): "A group that was assigned by lot is on record",
+    ("unverified_odds", "verified_by"): (
+        "The second assumes that the unverified are like comparable verified people, and the "
+        "first that they may differ"
+    ),
+    **{
+        (assumption, family): f"`{family}` takes the records as they are: audit with each in turn"
+        for assumption in ("group_probabilities", *ON_THE_OUTCOME)
+        for family in ("score", "by", "versus")
+    },
+}
 _NEEDS = {
     "adverse": "score",
     "order": "score",
@@ -90,7 +98,7 @@ class AuditSpec:
     group: tuple[str, ...] = _option(v.names, default=())
     decision: str | None = _option(v.text)
     outcome: str | None = _option(v.text)
-    where: tuple[str, ...] = _option(v.tests, "table", ())
+    where: tuple[str, ...] = _option(v.conditions, "table", ())
     reference: str | None = _option(v.label)
     groups: tuple[str, ...] | None = _option(v.names)
     population: str = _option(v.label, "causal table", "everyone")
@@ -113,7 +121,7 @@ class AuditSpec:
     outcome_sensitivity: ByGroup | None = _option(v.for_each_group(v.interval(1)), "causal table")
     outcome_specificity: ByGroup | None = _option(v.for_each_group(v.interval(1)), "causal table")
     unverified_odds: Interval | None = _option(v.interval(math.inf), "causal table")
-    given: tuple[str, ...] = _option(v.tests, "model", ())
+    given: tuple[str, ...] = _option(v.conditions, "model", ())
 
     graph: tuple[Graph, ...] = _option(v.graphs, "table", ())
     doubtful: tuple[Arrow, ...] = _option(v.arrows, "graph", ())
@@ -177,6 +185,7 @@ class AuditSpec:
 
     @property
     def has_stand_ins(self) -> bool:
+        """Whether the indicator of the group or of the outcome is replaced by an estimate."""
         return bool(self.group_probabilities or self.on_the_outcome())
 
     def objects(self) -> list[str]:
@@ -251,17 +260,21 @@ class AuditSpec:
                 "Give either a graph or roles (evidence, confounders, predictors), not both."
             )
         changed = self.changed()
-        for one, other in _EXCLUSIVE:
+        for one, other in _ALTERNATIVES:
             if one in changed and other in changed:
                 raise OptionError(f"Give either `{one}` or `{other}`, not both.")
+        for (one, other), why in _INCOMPATIBLE.items():
+            if one in changed and other in changed:
+                raise OptionError(f"`{one}` cannot be combined with `{other}`. {why}.")
         for name, needed in _NEEDS.items():
             if name in changed and needed not in changed:
                 raise OptionError(f"`{name}` has no effect without `{needed}`.")
         for name in changed:
-            if lack := self._lack(OPTIONS[name].metadata["scope"]):
-                raise OptionError(f"`{name}` {lack}.")
+            if misfit := self._misfit(OPTIONS[name].metadata["scope"]):
+                raise OptionError(f"`{name}` {misfit}.")
 
-    def _lack(self, scope: Scope) -> str | None:
+    def _misfit(self, scope: Scope) -> str | None:
+        """Why an option of this scope would have no effect here, as the rest of a sentence."""
         if scope == "any" or (scope == "graph or model" and self.is_model):
             return None
         if scope == "model":

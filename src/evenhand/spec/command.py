@@ -4,6 +4,7 @@ import math
 import shlex
 from collections.abc import Iterator, Mapping
 
+from evenhand.condition import join_list
 from evenhand.graph.graph import Graph
 from evenhand.spec.audit import PYTHON_ONLY, AuditSpec
 
@@ -59,7 +60,7 @@ def _texts(name: str, value: object) -> Iterator[str]:
     elif name in REPEATED:
         yield from ("; ".join(str(item).splitlines()) for item in value)
     else:
-        yield ",".join(_quoted(_item(item)) for item in value)
+        yield join_list(map(_item, value))
 
 
 def _item(item: object) -> str:
@@ -67,7 +68,3 @@ def _item(item: object) -> str:
     if not isinstance(item, tuple):
         return str(item)
     return (" -> " if isinstance(item[0], str) else ":").join(map(str, item))
-
-
-def _quoted(item: str) -> str:
-    return '"{}"'.format(item.replace('"', '""')) if {",", '"'} & set(item) else item

@@ -27,8 +27,10 @@ def save_spec(spec: AuditSpec, path: PathLike) -> None:
 
     Graphs are written out, so that the plan is whole in the one file.
     """
-    for name in spec.objects():
-        raise OptionError(f"`{name}` is a Python object, which a file cannot hold. Leave it out.")
+    if objects := spec.objects():
+        raise OptionError(
+            f"`{objects[0]}` is a Python object, which a file cannot hold. Leave it out."
+        )
     if Path(path).suffix.lower() not in (".yaml", ".yml"):
         raise OptionError(f"A specification's name ends in .yaml, unlike {path}.")
     folder = Path(path).resolve().parent

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from evenhand.condition import join_list
 from evenhand.errors import LimitError, OptionError, listed
 from evenhand.schema.policy import Aim, Direction
 from evenhand.spec import values as v
@@ -141,8 +142,7 @@ class RepairSpec:
         words += ["--use-group" if self.use_group else "--no-use-group"]
         words += ["--never-raise"] * self.never_raise
         for name, sign in self.signs.items():
-            item = f"{name}={sign}".replace('"', '""')
-            words += ["--signs", f'"{item}"' if {",", '"'} & set(item) else item]
+            words += ["--signs", join_list([f"{name}={sign}"])]
         for name in _PLAIN_VALUES:
             if (value := getattr(self, name)) != getattr(RepairSpec, name):
                 words += [f"--{name.replace('_', '-')}", str(value)]

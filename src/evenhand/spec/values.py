@@ -48,10 +48,9 @@ def names(_: str, given: object) -> tuple[str, ...]:
     return tuple(map(str, given))
 
 
-def tests(option: str, given: object) -> tuple[str, ...]:
+def conditions(option: str, given: object) -> tuple[str, ...]:
     """One condition, or several."""
-    several = isinstance(given, list | tuple)
-    return tuple(text(option, it) for it in (given if several else [given]))  # type: ignore[attr-defined]
+    return tuple(text(option, it) for it in _listed(given))
 
 
 def flag(option: str, given: object) -> bool:
@@ -65,7 +64,7 @@ def number(option: str, given: object) -> float:
     try:
         if isinstance(given, Real | str) and not isinstance(given, bool):
             return float(given)
-    except ValueError:
+    except (ValueError, OverflowError):
         pass
     refuse(option, given, "is a number")
 
@@ -94,10 +93,10 @@ def for_each_group(value: Parser) -> Parser:
 
 def whole(least: int, most: int) -> Parser:
     def parse(option: str, given: object) -> int:
-        is_whole = isinstance(given, Integral) or (isinstance(given, str) and given.isdecimal())
-        if not (is_whole and len(str(given)) < 20 and least <= int(given) <= most):  # type: ignore[call-overload]
+        digits = str(given) if isinstance(given, Integral | str) else ""
+        if not (digits.isdecimal() and len(digits) < 20 and least <= int(digits) <= most):
             refuse(option, given, f"is a whole number from {least} to {most}")
-        return int(given)  # type: ignore[call-overload,no-any-return]
+        return int(digits)
 
     return parse
 
@@ -120,6 +119,8 @@ def mapping(value: Parser, example: str, keys: Iterable[str] = ()) -> Parser:
             if not all(sign for _, sign, _ in items):
                 refuse(option, given, f"pairs each name with a value, as in {example}")
             given = {key.strip(): its.strip() for key, _, its in items}
+            if len(given) < len(items):
+                refuse(option, [*map("".join, items)], "gives each name one value")
         for key in given if keys else ():
             if key not in keys:
                 raise OptionError(f"In `{option}`: " + unknown("key", str(key), keys))
