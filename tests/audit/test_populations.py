@@ -184,3 +184,22 @@ def test_a_confounder_that_the_outcome_moves_leaves_only_everyone(population):
     with pytest.raises(eh.EvenhandError, match="Only the risk for everyone"):
         eh.audit(table, **asked, population=population)
     assert eh.audit(table, **asked).comparable == ()
+
+
+@pytest.mark.parametrize(
+    "graph", ["g -> c; g <-> c; y -> c", "z -> g; z -> c; g -> c; y -> c; y <-> c"]
+)
+def test_people_in_no_compared_group_do_not_move_bounds(graph):
+    random = np.random.default_rng(0)
+    g = random.choice([*"abo"], 6000)
+    z = random.random(6000) < np.where(g == "o", 0.9, 0.3)
+    table = pl.DataFrame({"g": g, "z": z, "y": random.random(6000) < 0.1 + 0.4 * z})
+    table = table.with_columns(c=random.random(6000) < 0.2 + 0.3 * z)
+    asked = {"group": "g", "decision": "c", "outcome": "y", "graph": graph}
+    found, alone = (
+        eh.audit(table, groups=["a", "b"], **asked),
+        eh.audit(table, where="g != o", **asked),
+    )
+    assert found.basis == "bounded"
+    for one, other in zip(found.risks, alone.risks, strict=True):
+        assert (one.low, one.high) == pytest.approx((other.low, other.high))

@@ -6,7 +6,9 @@ import numpy as np
 import polars as pl
 import pytest
 
+import evenhand as eh
 from benchmarks.families import BASE
+from benchmarks.records import PROBABILITIES, World
 from evenhand.table import loading, sampling
 from tests.support.spark import spark  # noqa: F401
 
@@ -65,4 +67,41 @@ def test_spark_sums_the_scores_where_the_rows_are(spark, sample, tmp_path):  # n
     table.write_parquet(tmp_path / "people.parquet")
     expected = numbers(table)
     sample()
+    assert_summed_whole(numbers(spark.read.parquet(str(tmp_path / "people.parquet"))), expected)
+
+
+@pytest.mark.parametrize("engine", ["polars", pytest.param("spark", marks=pytest.mark.slow)])
+def test_thin_levels_and_blank_decisions_are_found_beyond_the_sample(
+    engine, sample, tmp_path, request
+):
+    site, flag = pl.col("site"), pl.col("flag")
+    row, group = pl.int_range(pl.len()), pl.col("group") == TABLE["group"][0]
+    table = TABLE.with_columns(
+        site=pl.when(row < 8).then(4).otherwise(site),
+        flag=pl.when((row < 8) | ~group | (row % 2 == 0)).then(flag),
+    )
+    table.write_parquet(path := tmp_path / "people.parquet")
+    asked = {"decision": "flag", "by": "site", "tolerance": 0.35, "ratio_tolerance": None}
+    whole = WORLD.audit(table, **asked)
+    sample()
+    is_spark = engine == "spark"
+    source = request.getfixturevalue("spark").read.parquet(str(path)) if is_spark else table
+    found = WORLD.audit(source, **asked)
+    assert "blank so much more often" in found.reason
+    (moved,) = (note for note in found.notes if "counted under" in note)
+    assert moved in whole.notes
+    assert [it.people for it in found.strata] == [it.people for it in whole.strata]
+
+
+def test_spark_restores_a_group_from_its_probabilities(spark, sample, monkeypatch, tmp_path):  # noqa: F811
+    def numbers(table):
+        asked = PROBABILITIES | {"area": "area", "evidence": "predictive", "confounders": "z"}
+        audit = eh.audit(table, decision="c", **asked)
+        return np.array([(it.estimate, it.low, it.high) for it in audit.gaps])
+
+    table = World(areas=20).draw(12_000, 1)
+    table.write_parquet(tmp_path / "people.parquet")
+    expected = numbers(table)
+    sample()
+    monkeypatch.setattr(loading, "is_crowded", lambda *_: True)
     assert_summed_whole(numbers(spark.read.parquet(str(tmp_path / "people.parquet"))), expected)

@@ -98,8 +98,9 @@ def load_with_stand_ins(table: Table, layout: Layout, spec: AuditSpec) -> Datase
     compared = _compared(columns, people, spec)
     order = [*compared, *(it for it in np.flatnonzero(people).tolist() if it not in compared)]
     levels, stand_ins = tuple(labels[it] for it in order), proxies.StandIns.fit(sums.areas[0])
-    spare = set(read) - set(layout.covariates)
+    spare, adjusts_for_area = set(read) - set(layout.covariates), spec.area in layout.covariates
 
+    # This travels to the rows, so it must not refer to `spec`, which holds the table.
     def changed(cases: Cases) -> Cases:
         cases = reader.used(cases)
         b = reader.probabilities(cases)
@@ -108,11 +109,11 @@ def load_with_stand_ins(table: Table, layout: Layout, spec: AuditSpec) -> Datase
         kept = {key: it for key, it in cases.columns.items() if key not in spare}
         kept |= {GROUP: Column(np.zeros(len(cases)), levels)}
         kept |= proxies.numbered(proxies.STAND_IN, values[order])
-        if stand_ins and spec.area in layout.covariates:
+        if stand_ins and adjusts_for_area:
             # Rounding keeps the order of summation from moving an area across a bin's edge.
             pi = stand_ins.make_up(reader.areas(cases))[order[1:]].round(9)
-            kept |= proxies.numbered(proxies.make_up_of(str(spec.area)), pi)
-        if not (stand_ins and spec.area):
+            kept |= proxies.numbered(proxies.make_up_of(str(reader.area)), pi)
+        if not (stand_ins and reader.area):
             kept |= proxies.numbered(proxies.PROBABILITY, b[order])
         return replace(cases, columns=kept)
 

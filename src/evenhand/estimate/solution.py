@@ -10,7 +10,7 @@ import numpy as np
 from evenhand.errors import OptionError
 from evenhand.estimate.aipw import Aipw, fit_aipw, read_estimate
 from evenhand.estimate.batch import Scorer
-from evenhand.estimate.bounds import ecological_bounds, estimate_bounds, find_bounds
+from evenhand.estimate.bounds import Bound, ecological_bounds, estimate_bounds, find_bounds
 from evenhand.estimate.estimand import ADVERSE, EVERYONE, Estimand, Population, Response
 from evenhand.estimate.formula import UncountableError, estimate_formula
 from evenhand.estimate.measurement.recording import Assumed
@@ -254,6 +254,8 @@ def _bounded(
     study = study.of_sample
     found = find_bounds(plan, outcome_can_be_set=not study.dataset.tally.blank_outcome)
     bounds = [bound for bound in found if study.can_follow(bound.route)]
+    if _may_keep_to_the_compared(plan, bounds):
+        study = study.of_compared_groups
     used = {node for bound in bounds for node in bound.route.variables}
     columns = tuple(
         node
@@ -263,3 +265,10 @@ def _bounded(
     estimate = by_error(*(estimate_bounds(study, bounds, outcome, level) for outcome in (0, 1)))
     risks = Risks.of(target.comparisons, [estimate])
     return Solution(Identification("bounds", columns=columns), lambda: risks, obstacle=obstacle)
+
+
+def _may_keep_to_the_compared(plan: Plan, bounds: Sequence[Bound]) -> bool:
+    """An adjustment still holds given that A is one of some groups, unless Y bears on A."""
+    group, outcome = plan.question.group, plan.question.outcome
+    comes_first = outcome is None or not plan.graph.path(outcome, group)
+    return comes_first and all(isinstance(it.route, Adjustment) for it in bounds)

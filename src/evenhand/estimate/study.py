@@ -116,6 +116,14 @@ class Study:
         return self.on(self.dataset.held()) if self.dataset.sample else self
 
     @cached_property
+    def of_compared_groups(self) -> "Study":
+        """The same without the people of any other group."""
+        groups = self.groups
+        if (self.dataset.cases[GROUP] < groups).all():
+            return self
+        return self.on(self.dataset.changed(lambda cases: cases.take(cases[GROUP] < groups)))
+
+    @cached_property
     def by_probabilities(self) -> "Study | None":
         """The second reading of group probabilities whose area is not known."""
         dataset = proxies.by_probabilities(self.dataset)
