@@ -46,8 +46,7 @@ def test_nothing_that_is_sent_to_the_rows_holds_the_table(options, monkeypatch):
 
     class Sender(cloudpickle.Pickler):
         def reducer_override(self, it):
-            assert it is not table
-            assert not isinstance(it, Table)
+            assert not isinstance(it, Table | pl.DataFrame | pl.LazyFrame)
             return super().reducer_override(it)
 
     def sending(frame, each, *rest):

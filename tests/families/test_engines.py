@@ -81,7 +81,7 @@ def test_thin_levels_and_blank_decisions_are_found_beyond_the_sample(
         flag=pl.when((row < 8) | ~group | (row % 2 == 0)).then(flag),
     )
     table.write_parquet(path := tmp_path / "people.parquet")
-    asked = {"decision": "flag", "by": "site", "tolerance": 0.35, "ratio_tolerance": None}
+    asked = {"decision": "flag", "by": "site", "tolerance": 0.35, "ratio_tolerance": 5}
     whole = WORLD.audit(table, **asked)
     sample()
     is_spark = engine == "spark"
