@@ -37,7 +37,7 @@ def families(_):
     runs = apart("tables.families", 100_000)
     jobs = {
         "19 cut-offs of a score against one learned audit": ("score", "one", 5),
-        "100 strata against one audit that adjusts for them": ("by", "adjusted", 2),
+        "100 strata against one learned audit": ("by", "flag", 2),
         "A second decision against one learned audit": ("versus", "one", 1.7),
     }
     for title, (job, yardstick, most) in jobs.items():

@@ -161,11 +161,7 @@ def families(rows):
         "one": {"decision": "score >= 1"},
         "score": {"score": "score"},
         "versus": {"decision": "score >= 1", "versus": "flag"},
-        "adjusted": {
-            "decision": "flag",
-            "confounders": ["z", "u", "site"],
-            "categorical": ["site"],
-        },
+        "flag": {"decision": "flag"},
         "by": {"decision": "flag", "by": "site"},
     }
     return {
