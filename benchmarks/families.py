@@ -1,14 +1,12 @@
-"""Coverage and cost of scores, strata and second decisions, on simulated tables.
+"""Coverage of scores, strata and second decisions, on simulated tables.
 
-    python -m benchmarks.families coverage --runs 200
-    python -m benchmarks.families cost --rows 100000
+    python -m benchmarks.families --runs 200
 
 The truth comes from the simulator: the same people are given each group in turn.
 """
 
 import argparse
 import re
-import time
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -167,41 +165,9 @@ def coverage(runs, only=""):
                 print(f"{title}, {runs} runs: {shares}", flush=True)
 
 
-def cost(rows):
-    """Processor time as a multiple of one audit's, each the least of three runs."""
-
-    def seconds(world, table, **options):
-        def once():
-            start = time.process_time()
-            world.audit(table, **options)
-            return time.process_time() - start
-
-        return min(once() for _ in range(3))
-
-    for name in ("learned", "diagnostic"):
-        world = replace(RESPONSES[name], rows=rows, sites=100)
-        table = world.draw(1)
-        one = seconds(world, table, decision="score >= 1")
-        sites = {"confounders": ["z", "u", "site"], "categorical": ["site"], "decision": "flag"}
-        by_site = seconds(world, table, decision="flag", by="site")
-        ratios = {
-            "19 cut-offs": seconds(world, table, score="score") / one,
-            "100 levels": by_site / seconds(world, table, **sites),
-            "100 levels, against an audit that ignores them": by_site
-            / seconds(world, table, decision="flag"),
-            "a second decision": seconds(world, table, decision="score >= 1", versus="flag") / one,
-        }
-        print(f"{name}, {one:.2f} s:", "; ".join(f"{key} {it:.2f}" for key, it in ratios.items()))
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("study", choices=["coverage", "cost"])
     parser.add_argument("--runs", type=int, default=200)
-    parser.add_argument("--rows", type=int, default=100_000)
-    parser.add_argument("--only", default="", help="a pattern for the lines of the coverage study")
+    parser.add_argument("--only", default="", help="a pattern for the lines of the study")
     given = parser.parse_args()
-    if given.study == "coverage":
-        coverage(given.runs, given.only)
-    else:
-        cost(given.rows)
+    coverage(given.runs, given.only)

@@ -3,12 +3,18 @@
 from benchmarks.measure import apart
 from benchmarks.races import duration
 
-USUAL = {"rows": 10_000, "columns": 4, "groups": 3, "nodes": 10}
+USUAL = {"rows": 10_000, "columns": 4, "groups": 3, "nodes": 10, "levels": 20}
 MOST_SECONDS = 60
 TASKS = {
     "audit": "Audit, with sensitivity",
     "explain": "Explanation",
     "report": "Report",
+    "score": "A score",
+    "by": "Levels",
+    "versus": "A second decision",
+    "probabilities": "Group probabilities",
+    "misrecorded": "A misrecorded outcome",
+    "unverified": "Unverified outcomes",
     "check": "Graph check",
     "thresholds": "Threshold repair",
     "blind": "Group-blind repair",
@@ -36,16 +42,27 @@ def scale(folder):
         }
 
 
+def _applies(task, dimension):
+    if dimension == "levels":
+        return task in ("by", "probabilities")
+    # These refuse so many groups at once.
+    return dimension != "groups" or task not in ("probabilities", "misrecorded", "unverified")
+
+
 def growth(folder):
     usual = ", ".join(f"{size:,} {name}" for name, size in USUAL.items())
     sizes = {f"By command: {usual}": USUAL}
     sizes |= {f"10x {name}": USUAL | {name: 10 * size} for name, size in USUAL.items()}
+    changed = dict(zip(sizes, [None, *USUAL], strict=True))
     places = {heading: folder / str(place) for place, heading in enumerate(sizes)}
     for heading, size in sizes.items():
         apart("tasks.prepare", places[heading], size)
     for task, title in TASKS.items():
         line = {"Job": title, "From Python": cost(apart("tasks.by_python", task, folder / "0"))}
         for heading, place in places.items():
+            if not _applies(task, changed[heading]):
+                line[heading] = ""
+                continue
             run = apart("tasks.by_command", task, place, MOST_SECONDS)
             line[heading] = cost(run) if run else f"stopped after {MOST_SECONDS} s"
         yield line

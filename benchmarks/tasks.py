@@ -45,12 +45,27 @@ def prepare(folder, size):
     folder, model = Path(folder), system(size["columns"], size["groups"], size["nodes"])
     folder.mkdir()
     model.save(folder / "model.yaml")
-    model.simulate(size["rows"]).write_csv(folder / "table.csv")
-    features = [name for name in model.nodes if name[0] in "zx"][:MOST_FEATURES]
-    facts = {"graph": str(model.graph), "features": features, "rows": size["rows"]}
+    _with_more_records(model.simulate(size["rows"]), size["levels"]).write_csv(folder / "table.csv")
+    traits = [name for name in model.nodes if name[0] in "zx"]
+    facts = {"graph": str(model.graph), "traits": traits, "rows": size["rows"]}
     (folder / "facts.json").write_text(json.dumps(facts))
     _in_python("thresholds", folder)
     (folder / "out.json").rename(folder / "policy.json")
+
+
+def _with_more_records(table, levels):
+    """A site, the outcome where it was checked, and the probabilities of two sets of groups."""
+    import numpy as np
+    import polars as pl
+
+    draw, is_odd = np.random.default_rng(0), pl.col("group").cast(str).str.slice(1).cast(int) % 2
+    evidence = 2 * (2 * is_odd - 1 + pl.Series(draw.standard_normal(len(table))))
+    return table.with_columns(
+        site=draw.integers(levels, size=len(table)),
+        checked=pl.when(pl.col("score") >= 1.5).then("outcome"),
+        p_odd=1 / (1 + (-evidence).exp()),
+        p_even=1 / (1 + evidence.exp()),
+    )
 
 
 def _call(task, folder):
@@ -59,17 +74,32 @@ def _call(task, folder):
     graph = {"graph": facts["graph"]}
     audit = QUESTION | graph | {"decision": "decision"}
     repair = QUESTION | graph | {"score": "score", "out": folder / "out.json"}
+    features = facts["traits"][:MOST_FEATURES]
+    zs, xs = ([it for it in facts["traits"] if it[0] == letter] for letter in "zx")
+    roles = {"evidence": "diagnostic", "confounders": zs, "predictors": xs}
+    roles |= QUESTION | {"decision": "decision"}
+    guessed = {"group_probabilities": ["odd=p_odd", "even=p_even"], "area": "site"}
     rows = {"out": folder / "out.csv"}
     return {
         "audit": ("audit", [table], audit),
         "explain": ("audit", [table], audit | {"explain": True}),
         "report": ("audit", [table], audit | {"explain": True, "report": folder / "out.html"}),
+        "score": ("audit", [table], QUESTION | graph | {"score": "score"}),
+        "by": ("audit", [table], audit | {"by": "site"}),
+        "versus": ("audit", [table], audit | {"versus": "score >= 1"}),
+        "probabilities": ("audit", [table], _without("group", roles) | guessed),
+        "misrecorded": ("audit", [table], roles | {"outcome_specificity": 0.99}),
+        "unverified": ("audit", [table], roles | {"outcome": "checked", "unverified_odds": 0.5}),
         "check": ("check", [facts["graph"], table], {}),
         "thresholds": ("repair", [table], repair | {"use_group": True}),
-        "blind": ("repair", [table], repair | {"features": facts["features"], "use_group": False}),
+        "blind": ("repair", [table], repair | {"features": features, "use_group": False}),
         "apply": ("apply", [folder / "policy.json", table], rows),
         "simulate": ("simulate", [folder / "model.yaml"], rows | {"rows": facts["rows"]}),
     }[task]
+
+
+def _without(name, options):
+    return {key: value for key, value in options.items() if key != name}
 
 
 def _in_python(task, folder):
