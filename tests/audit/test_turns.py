@@ -138,3 +138,15 @@ def test_no_hidden_cause_of_a_randomized_group_is_weighed():
 def test_a_randomized_group_has_no_cause_in_the_graph(edge):
     with pytest.raises(eh.EvenhandError, match="assigned by lot, but the graph has"):
         eh.audit(confounded(), **ASKED, outcome="y", graph=f"a -> {{c y}}; {edge}", randomized=True)
+
+
+def test_hidden_causes_are_weighed_for_the_gap_that_leads_the_report():
+    """Group b lacks overlap, but its gap among comparable people is sure. That of c is not."""
+    cells = {("a", 0): (2000, 600), ("a", 1): (2000, 600), ("b", 0): (1000, 420)}
+    cells |= {("c", 0): (100, 33), ("c", 1): (100, 33)}
+    rows = [(*key, c, it) for key, (n, k) in cells.items() for c, it in ((1, k), (0, n - k))]
+    table = pl.DataFrame(rows, schema=["g", "z", "c", "n"], orient="row")
+    asked = {"group": "g", "decision": "c", "counts": "n", "evidence": "predictive"}
+    audit = eh.audit(table, **asked, confounders="z", explain=True)
+    assert "where g is b" in " ".join(str(audit).split())
+    assert {it.group for it in audit.sensitivity} == {"b", None}

@@ -150,6 +150,13 @@ def test_the_rows_influence_values_are_those_of_the_people_as_they_were_counted(
     assert influence[influence.columns[-1]].mean() == pytest.approx(0, abs=1e-12)
 
 
+def test_thin_levels_stay_in_place_where_other_covariates_hide_them():
+    table = with_thin_levels((6, 1), (8, 2))
+    table = pl.concat([table.with_columns(z=0), table.filter(site="big").with_columns(z=1)])
+    audit = eh.audit(table, decision="c", counts="n", by="site", confounders="z", **ASKED)
+    assert not any("counted under" in note for note in audit.notes)
+
+
 def test_many_thin_levels_stay_in_place():
     table = with_thin_levels(*[(4, 1)] * 6)
     asked = ASKED | {"decision": "c", "counts": "n"}

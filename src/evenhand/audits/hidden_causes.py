@@ -1,6 +1,7 @@
 """How much a cause that was not measured would have to do, beside what the measured ones do."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -11,13 +12,15 @@ from evenhand.estimate.solution import solve
 from evenhand.inference.contrasts import DIFFERENCE
 from evenhand.inference.ranking import compared_group
 from evenhand.progress import track
-from evenhand.schema.audit import ERRORS, Sensitivity
+from evenhand.schema.audit import ERRORS, Gap, Sensitivity
 from evenhand.table.cases import GROUP, OUTCOME
 
 _CAUSES: dict[Literal["outcome", "group"], str] = {"outcome": OUTCOME, "group": GROUP}
 
 
-def hidden_causes(reader: Reader, found: Answer) -> tuple[Sensitivity, ...]:
+def hidden_causes(
+    reader: Reader, found: Answer, comparable: Sequence[Gap]
+) -> tuple[Sensitivity, ...]:
     """For a hidden cause of the outcome, and for one of the group. None without adjustment."""
     solution, spec, nuisances = found.tested, reader.problem.spec, reader.study.nuisances
     if not solution.fits:
@@ -26,7 +29,7 @@ def hidden_causes(reader: Reader, found: Answer) -> tuple[Sensitivity, ...]:
     interventions = {it.key: it for it in solution.fits[0].estimators[0].estimand.interventions}
     if spec.randomized:
         interventions.pop(GROUP, None)
-    lead, place, group = leading_pair(judgement), None, None
+    lead, place, group = leading_pair(judgement, comparable), None, None
     # Under a graph that allows no gap, the one that is tested is not the one that is reported.
     if lead and not found.plan.sceptical:
         group = compared_group(lead, judgement.reference)

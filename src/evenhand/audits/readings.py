@@ -17,7 +17,7 @@ from evenhand.graph.roles import Roles
 from evenhand.inference import findings as f
 from evenhand.inference.ranking import compared_group, ranked_pairs
 from evenhand.inference.verdict import Judgement, PairVerdict
-from evenhand.schema.audit import Rival, Turn, Verdict
+from evenhand.schema.audit import Gap, Rival, Turn, Verdict
 
 MOST_REFITS = 20
 MOST_UNASKED_REFITS = 3
@@ -88,10 +88,10 @@ def _method(plan: Plan) -> object:
     return route, plan.sceptical and _method(plan.sceptical)
 
 
-def leading_pair(judgement: Judgement) -> PairVerdict | None:
+def leading_pair(judgement: Judgement, comparable: Sequence[Gap] = ()) -> PairVerdict | None:
     """The pair with the reference that a finding is about. None if all of those are withheld."""
     shown = [pair for pair in judgement.pairs if not isinstance(pair.reason, f.TooFewToShow)]
-    ranked = ranked_pairs(shown, judgement.reference, judgement.standard.errors)
+    ranked = ranked_pairs(shown, judgement.reference, judgement.standard.errors, comparable)
     return next(iter(ranked.values()), None)
 
 

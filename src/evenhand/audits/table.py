@@ -73,7 +73,7 @@ def _causal(problem: Problem, plan: Plan) -> tuple[Analysis, Disclosure]:
     total_effect = study.sums(effects.total_effect) if effects else None
     alongside = [[partial(effects.scores, y)] if effects else [] for y in (0, 1)]
 
-    comparable = among_comparable(study, plan, target, standard)
+    read_comparable = among_comparable(study, plan, target, standard)
     found = answer(study, plan, target, standard, alongside)
     disclosure = disclosure_of(problem, study, heads(), plan)
     reader = Reader(problem, study, target, disclosure, found)
@@ -81,6 +81,7 @@ def _causal(problem: Problem, plan: Plan) -> tuple[Analysis, Disclosure]:
     complete_rows, on_blanks = other_readings(found, disclosure)
     solution, seen = found.solution, _seen(study, target.comparisons, confusion(), spec.level)
     effect = read_estimate(total_effect(), study.groups) if total_effect else None
+    comparable = read_comparable()
     analysis = assemble(
         spec,
         subject_of(problem, study, target.comparisons, plan),
@@ -97,11 +98,11 @@ def _causal(problem: Problem, plan: Plan) -> tuple[Analysis, Disclosure]:
         blank_shares={name: it for name, it in study.dataset.tally.blank_shares.items() if it},
         complete_rows=complete_rows,
         rivals=rivals,
-        comparable=comparable(),
+        comparable=comparable,
         lacking=lacking(study, found),
         turns_on=(*turns, *on_blanks),
         evidence=() if spec.roles else evidence_rows(plan.graph, plan.question),
-        sensitivity=hidden_causes(reader, found),
+        sensitivity=hidden_causes(reader, found, comparable),
     )
     analysis = replace(
         _described(analysis, problem, study, confusion()),

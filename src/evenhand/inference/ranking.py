@@ -1,9 +1,9 @@
 """Which gap a finding is about. The report and the audit's own checks take it from here."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 
 from evenhand.inference.verdict import AnyPair
-from evenhand.schema.audit import ERRORS, Error
+from evenhand.schema.audit import ERRORS, Error, Gap
 
 
 def compared_group(pair: AnyPair, reference: str | None) -> str:
@@ -15,7 +15,7 @@ def ranked_pairs(
     pairs: Sequence[AnyPair],
     reference: str | None,
     errors: Sequence[Error],
-    shown_among_comparable: Container[tuple[str, Error]] = (),
+    comparable: Sequence[Gap] = (),
 ) -> dict[tuple[str, Error], AnyPair]:
     """The pairs with the reference, by the other group and the error, the leading one first.
 
@@ -23,6 +23,7 @@ def ranked_pairs(
     ones first. Within each, the interval furthest from 0, so that a handful of people cannot lead.
     """
     judged = [pair for pair in pairs if pair.error in errors]
+    shown_among_comparable = {(gap.group, gap.error) for gap in comparable if gap.shown}
     in_violation = {
         (group, pair.error)
         for pair in judged

@@ -147,8 +147,7 @@ def _ranked_gaps(findings: Findings) -> list[Gap]:
     if findings.basis == "observed":
         distance = _seen_distances(findings)
         return sorted(gaps, key=lambda gap: (gap.error != errors[0], -distance[gap.group]))
-    shown = {(gap.group, gap.error) for gap in findings.comparable if gap.shown}
-    ranked = ranked_pairs(findings.pairs, findings.subject.reference, errors, shown)
+    ranked = ranked_pairs(findings.pairs, findings.subject.reference, errors, findings.comparable)
     places = {key: place for place, key in enumerate(ranked)}
     return sorted(gaps, key=lambda gap: places.get((gap.group, gap.error), len(places)))
 

@@ -298,8 +298,8 @@ def on_caution(caution: Finding) -> str:
                 f"Under some values of {column}, a group has fewer than {least:,} people, whose "
                 "decisions could be worked out from the other figures. These people "
                 f"({moved:,.0f} in all) are counted under their group's commonest {column}. That "
-                "leaves raw rates as they are, and widens the overall interval. In a report that "
-                "will not be shared, min_group_size 0 leaves them in place."
+                "leaves raw rates as they are, but the other figures can move or widen. In a "
+                "report that will not be shared, min_group_size 0 leaves them in place."
             )
         case f.DecisionCausesOutcome(question=question):
             return (

@@ -5,7 +5,7 @@ and their intervals are then so many equations in the counts of its cells that a
 No rounding of some figures closes that, so such people are counted in their group's fullest level
 before anything is estimated (local recoding: Willenborg and de Waal 2001). Every figure is then a
 function of the sum of the counts. Raw rates are unchanged, and the level that they leave is
-bounded, like any other that lacks the group.
+treated like any other that lacks the group.
 """
 
 from dataclasses import replace
@@ -25,8 +25,12 @@ that for everyone and that for comparable people."""
 _ROUNDING = 1e-6
 
 
-def relocated(dataset: Dataset, levels: Levels, by_outcome: bool) -> Dataset:
-    """An arm is a compared group or, `by_outcome`, its innocent or its guilty."""
+def relocated(dataset: Dataset, levels: Levels, by_outcome: bool, adjusted: bool) -> Dataset:
+    """An arm is a compared group or, `by_outcome`, its innocent or its guilty.
+
+    Risks that are `adjusted` for further covariates weight people in ways that are not published.
+    The thin cells then tell only their pooled rate, which is safe unless they are few together.
+    """
     cell = partial(_cell, levels, len(dataset.groups), by_outcome)
     shape = (1 + by_outcome) * len(dataset.groups) + 1, len(levels.labels) + 1
 
@@ -37,7 +41,7 @@ def relocated(dataset: Dataset, levels: Levels, by_outcome: bool) -> Dataset:
     occupied = len(levels.labels) + bool(dataset.tally.blank_shares[levels.name])
     if (sample := dataset.sample) and (people[:, :occupied] < least).any():
         people = people + sample.rest(count) if sample.rest else sample.scan(count)
-    moved = _moves(people, least)
+    moved = _moves(people, least, 0 if adjusted else MOST_SOLVABLE_CELLS)
     if not moved.any():
         return dataset
     # For each cell, whether its people leave, and the level that they would go to.
@@ -62,7 +66,7 @@ def relocated(dataset: Dataset, levels: Levels, by_outcome: bool) -> Dataset:
     return replace(merged, rows=rows, relocated=moved.T)
 
 
-def _moves(people: Floats, least: float) -> Floats:
+def _moves(people: Floats, least: float, solvable: int) -> Floats:
     """The people whom each cell gains or loses, shape (arms, levels) like `people`."""
     fullest = np.arange(len(people)), people.argmax(axis=1)
     leaving = people * (people < least)
@@ -70,7 +74,7 @@ def _moves(people: Floats, least: float) -> Floats:
     cells, total = np.count_nonzero(leaving, axis=1), leaving.sum(axis=1)
     moved = -leaving
     moved[fullest] = total
-    return np.asarray(moved * ((cells <= MOST_SOLVABLE_CELLS) | (total < least))[:, None])
+    return np.asarray(moved * ((cells <= solvable) | (total < least))[:, None])
 
 
 def _cell(levels: Levels, groups: int, by_outcome: bool, cases: Cases) -> Ints:

@@ -89,7 +89,8 @@ class CachedProblem(Problem):
         dataset, plan = super().dataset(covariates), self.levels and self.plan()
         if not (self.levels and plan and self.levels.name in covariates):
             return dataset
-        return relocated(dataset, self.levels, plan.facts.diagnostic_path is not None)
+        adjusted = any(name != self.levels.name for name in plan.covariates)
+        return relocated(dataset, self.levels, plan.facts.diagnostic_path is not None, adjusted)
 
 
 @dataclass(frozen=True)
