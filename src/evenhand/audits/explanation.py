@@ -70,9 +70,9 @@ def explained(analysis: Analysis, problem: Problem, found: Answer, target: Targe
     analysis = analysis.decomposed("parts", parts)
     if not problem.spec.explain:
         return analysis
-    channels, cautions = _channels(problem, found.plan, target, gaps)
+    channels, cautions, study = _channels(problem, found.plan, target, gaps)
     analysis = analysis.decomposed("channels", channels).with_notes(cautions)
-    analysis = with_inputs(analysis, problem, found.plan, target, gaps, channels)
+    analysis = with_inputs(analysis, problem, found.plan, target, gaps, channels, study)
     return replace(analysis, graph_tests=_graph_tests(problem))
 
 
@@ -90,7 +90,8 @@ def _whole_gap(found: Answer, outcome: int, level: float) -> Component:
 
 def _channels(
     problem: Problem, plan: Plan, target: Target, gaps: Sequence[Component]
-) -> tuple[Decomposition, list[Finding]]:
+) -> tuple[Decomposition, list[Finding], Study | None]:
+    """The last is the study that was fitted for them, if they needed one."""
     channels = find_channels(plan, together=problem.spec.predictors)
     cautions: list[Finding] = []
     if len(active := active_channels(channels)) > MAX_CHANNELS:
@@ -112,7 +113,7 @@ def _channels(
         if count > MOST_EXACT_PLAYERS:
             cautions.append(f.ChannelOrdersSampled())
     reference, level = target.comparisons.reference, problem.spec.level
-    return estimate_channels(study, channels, gaps, populations, reference, level), cautions
+    return estimate_channels(study, channels, gaps, populations, reference, level), cautions, study
 
 
 def _largest_first(problem: Problem, plan: Plan, target: Target, heads: list[str]) -> list[str]:

@@ -12,6 +12,7 @@ from evenhand.audits.problem import Problem
 from evenhand.audits.system import DecidingSystem
 from evenhand.errors import SystemCallError
 from evenhand.estimate.batch import Batch, sum_scores
+from evenhand.estimate.channels import decision_regression
 from evenhand.estimate.estimand import Estimand
 from evenhand.estimate.inputs import Correction, hybrid_cases, shares, walk
 from evenhand.estimate.pairs import draw_pairs
@@ -120,12 +121,10 @@ class _Fitted:
         return self.study.question.outcome in self.held
 
     def _predict(self, cases: Cases, outcome: int) -> Floats:
-        nuisances, given = self.study.nuisances, self.study.keys([*self.held, *self.names])
-        target, reads = self.batch.cases[DECISION], self._reads_outcome
-        regression = nuisances.cached(
-            (_Fitted, given), nuisances.outcome_regression, target, given, reads
-        )
-        predicted: Floats = regression(cases, [{OUTCOME: outcome} if reads else {}])[0]
+        regression = decision_regression(self.study, self.study.keys([*self.held, *self.names]))
+        predicted: Floats = regression(cases, [{OUTCOME: outcome} if self._reads_outcome else {}])[
+            0
+        ]
         return predicted
 
 
@@ -136,8 +135,9 @@ def with_inputs(
     target: Target,
     gaps: Sequence[Component],
     channels: Decomposition,
+    fitted: Study | None,
 ) -> Analysis:
-    """`gaps` are those in P(adverse) under each outcome.
+    """`gaps` are those in P(adverse) under each outcome. `fitted` is the channels' study.
 
     Only an adjusted risk is split, and only where the group and the outcome are as recorded.
     """
@@ -149,10 +149,12 @@ def with_inputs(
     if problem.rule:
         zero = Component(0 * gaps[0].value, 0 * gaps[0].value)
         settled = [dict.fromkeys(problem.rule.features.names, zero)] * 2
-        walker, effort = _called(problem, plan, route, problem.rule), OF_SYSTEM
+        study = problem.study_for(plan).of_sample
+        places, rows = study.dataset.rows()
+        walker, effort = _called(study, route, problem.rule, rows, places), OF_SYSTEM
     else:
         settled, gaps = _less_direct(plan, gaps, channels)
-        walker, effort = _fitted(problem, plan, route, not settled[0]), OF_REGRESSION
+        walker, effort = _fitted(problem, plan, route, not settled[0], fitted), OF_REGRESSION
     if walker is None:
         return analysis
     outcomes = (0, 1) if plan.facts.diagnostic_path else (0,)
@@ -163,6 +165,25 @@ def with_inputs(
         return analysis.with_notes([f.InputsUnknown(str(error))])
     analysis = analysis.decomposed("inputs", [settled[0] | found[0], settled[1] | found[-1]])
     return analysis.with_numbers(gaps=tuple(map(_ranked, analysis.record.gaps)))
+
+
+def system_shares(
+    problem: Problem,
+    route: Adjustment,
+    study: Study,
+    rule: DecidingSystem,
+    rows: Cases,
+    gap: Component,
+    outcome: int,
+    pairs: int,
+) -> dict[str, Component]:
+    """The same shares for another system, whose features are those of `rows`, from fewer pairs."""
+    walker = _called(study, route, rule, rows, np.arange(len(rows)))
+    if walker is None:
+        return {}
+    most = min(pairs * (len(walker.names) + 1), OF_SYSTEM.most)
+    effort = replace(OF_SYSTEM, least=min(OF_SYSTEM.least, most), most=most)
+    return _split(walker, problem, route, problem.target(study), gap, outcome, effort)
 
 
 def _less_direct(
@@ -186,17 +207,19 @@ def _less_direct(
     return own, rest
 
 
-def _called(problem: Problem, plan: Plan, route: Adjustment, rule: DecidingSystem) -> Walker | None:
-    """None where the system reads only confounders."""
-    held = _before_group(route, plan.question.group)
+def _called(
+    study: Study, route: Adjustment, rule: DecidingSystem, rows: Cases, places: Ints
+) -> Walker | None:
+    """None where the system reads only confounders. `places` are the rows' among its features."""
+    held = _before_group(route, study.question.group)
     if not (names := [name for name in rule.features.names if name not in held]):
         return None
-    study = problem.study_for(plan).of_sample
-    places, rows = study.dataset.rows()
     return _Called(study, Batch(study.nuisances.fitter.prepare(rows)), names, rule, places)
 
 
-def _fitted(problem: Problem, plan: Plan, route: Adjustment, moves_group: bool) -> Walker | None:
+def _fitted(
+    problem: Problem, plan: Plan, route: Adjustment, moves_group: bool, study: Study | None
+) -> Walker | None:
     """The inputs are the decision's causes that the group influences.
 
     None where there are none, or where a hidden cause ties one to the decision.
@@ -211,7 +234,9 @@ def _fitted(problem: Problem, plan: Plan, route: Adjustment, moves_group: bool) 
     names += [group] * moves_group
     read = [*_before_group(route, group), *causes, *plan.facts.acting]
     held = [node for node in dict.fromkeys(read) if node not in names]
-    return _Fitted(problem.study([*route.variables, *read]).of_sample, names, held)
+    if study is None or not study.has([*route.variables, *read]):
+        study = problem.study([*route.variables, *read]).of_sample
+    return _Fitted(study, names, held)
 
 
 def _before_group(route: Adjustment, group: str) -> tuple[str, ...]:
@@ -232,20 +257,21 @@ def _split(
     alike = [it for it in study.keys(_before_group(route, study.question.group)) if it != OUTCOME]
     populations = target.populations(study, route)
     values, margins = np.full((2, inputs, study.groups), np.nan)
-    for place, group in enumerate(track(comparisons.others, "Weighing the inputs")):
+    known = [it for it in enumerate(comparisons.others) if not np.isnan(gap.value[it[1]])]
+    for place, group in track(known, "Weighing the inputs"):
         population, pair = populations[place % len(populations)], [group, comparisons.reference]
         estimand = Estimand(study.interventions(route), outcome, population=population)
         weights = fit_weights(study.nuisances, estimand)(walker.batch)[-1].weight
         arms = list(range(study.groups) if population.arms is None else population.arms)
         weights = weights[[arms.index(it) for it in pair]]
         people = (weights != 0) @ cases.people
-        if np.isnan(gap.value[group]) or people.min() < max(spec.min_group_size, 1):
+        if people.min() < max(spec.min_group_size, 1):
             continue
         if inputs == 1:
             values[:, group], margins[:, group] = gap.value[group], gap.margin[group]
             continue
         random = np.random.default_rng([spec.seed, _STREAM, outcome, group])
-        count = effort.pairs(people.sum(), inputs, len(comparisons.others))
+        count = effort.pairs(people.sum(), inputs, len(known))
         pairs = draw_pairs(cases, weights, alike, count, random)
         steps = walk(lambda *rows: walker.decide(outcome, *rows), pairs, inputs, random)
         sums = sum_scores({"w": weights}, cases)

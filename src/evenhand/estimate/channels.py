@@ -94,6 +94,8 @@ class EdgeFormula:
     def _regression(self, place: int, later: Carried) -> Regression:
         """Where the later links carry two groups, the fits for each alone supply the terms."""
         nuisances, causes = self.study.nuisances, self._causes(place)
+        if not later:
+            return decision_regression(self.study, (*self._history(place), *causes))
 
         def fit() -> Regression:
             unmixed = sorted({(group,) * len(later) for group in later} - {later})
@@ -131,6 +133,13 @@ class EdgeFormula:
             return 0.0
         member = nuisances.measurement.group(nuisances.training, nuisances.groups, np.r_[group])[0]
         return float(nuisances.mean(member) / weight_cap(member @ nuisances.training.cases.people))
+
+
+def decision_regression(study: Study, given: Sequence[str]) -> Regression:
+    """E[C | given]. It is the dearest fit of an explanation, so channels and inputs share it."""
+    nuisances = study.nuisances
+    target, key = nuisances.training.cases[DECISION], (DECISION, frozenset(given))
+    return nuisances.cached(key, nuisances.outcome_regression, target, given, OUTCOME in given)
 
 
 def active_channels(channels: Channels) -> list[str]:
