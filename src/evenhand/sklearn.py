@@ -8,7 +8,7 @@ import inspect
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, ClassVar, Literal, Self
 
 import narwhals as nw
@@ -17,7 +17,6 @@ import polars as pl
 from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.metrics import accuracy_score
-from sklearn.model_selection import GroupShuffleSplit, train_test_split
 from sklearn.utils import (
     _safe_indexing,
     check_array,
@@ -37,13 +36,14 @@ from sklearn.utils.validation import (
     _check_method_params,
     _check_sample_weight,
     check_is_fitted,
-    has_fit_parameter,
     validate_data,
 )
 
 from evenhand import Audit, Policy, audit, repair
-from evenhand.arrays import Floats
+from evenhand.arrays import Floats, Ints
 from evenhand.errors import OptionError, unknown
+from evenhand.learners.weighing import weight_keyword
+from evenhand.repairs.holding_out import share_out
 from evenhand.schema.audit import Error
 from evenhand.table import open_table
 from evenhand.table.engine import collect
@@ -232,24 +232,32 @@ class EqualProtectionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimat
             routed = process_routing(self, "fit", sample_weight=sample_weight, **params)
             params = dict(routed.estimator.fit)
             weighs = get_routing_for_object(self.estimator).consumes("fit", ["sample_weight"])
+            keyword = "sample_weight" if weighs else None
         else:
-            weighs = has_fit_parameter(self.estimator, "sample_weight")
-            if sample_weight is not None and not weighs:
+            keyword = weight_keyword(self.estimator)
+            if sample_weight is not None and not keyword:
                 warnings.warn(
                     f"{type(self.estimator).__name__}.fit takes no sample_weight, so only the rule "
-                    "is weighted. Metadata routing can pass the weights into a Pipeline.",
+                    "is weighted.",
                     stacklevel=3,
                 )
         weights = _row_weights(X, self.options or {}, sample_weight)
-        return params | {"sample_weight": weights} if weighs and weights is not None else params
+        return params | {keyword: weights} if keyword and weights is not None else params
 
-    def _split(self, X: Any, y: Any, seed: int) -> Any:
+    def _split(self, X: Any, y: Any, seed: int) -> tuple[Ints, Ints]:
         """The rows for the estimator and those for the rule. A cluster stays on one side."""
-        settings = {"test_size": self.tuning_share, "random_state": seed}
-        if cluster := (self.options or {}).get("cluster"):
-            clusters = _table(X).to_series(*_places(X, [cluster])).rank("dense").fill_null(0)
-            return next(GroupShuffleSplit(1, **settings).split(y, groups=clusters.to_numpy()))
-        return train_test_split(np.arange(len(y)), stratify=y, **settings)
+        share, clusters = self.tuning_share, None
+        if not (isinstance(share, Real) and 0 < share < 1):
+            raise OptionError(f"`tuning_share` is between 0 and 1, such as 0.5, not {share!r}.")
+        if name := (self.options or {}).get("cluster"):
+            clusters = (
+                _table(X).to_series(*_places(X, [name])).rank("dense").fill_null(0).to_numpy()
+            )
+        rows, classes = np.ones(len(y), np.int64), 1.0 * np.unique(y, return_inverse=True)[1]
+        fitting, tuning = share_out([1 - share, share], rows, clusters, seed, [classes])
+        if not (fitting.any() and tuning.any()):
+            raise OptionError("X has too few rows, or clusters, to hold some of them out.")
+        return np.flatnonzero(fitting), np.flatnonzero(tuning)
 
     def _model_inputs(self, X: Any) -> Any:
         groups = [self.group] if isinstance(self.group, str) else self.group

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.model_selection import GridSearchCV, cross_validate
@@ -171,7 +172,9 @@ def test_sample_weight_reaches_the_estimator_and_the_rule():
     with pytest.raises(eh.EvenhandError, match="not both"):
         by_column.fit(table, SMALL_Y, sample_weight=WEIGHTS)
     with pytest.warns(UserWarning, match="only the rule"):
-        classifier(make_pipeline(LogisticRegression())).fit(SMALL, SMALL_Y, sample_weight=WEIGHTS)
+        classifier(LinearDiscriminantAnalysis()).fit(SMALL, SMALL_Y, sample_weight=WEIGHTS)
+    piped = classifier(make_pipeline(LogisticRegression())).fit(SMALL, SMALL_Y, WEIGHTS)
+    assert piped.estimator_[-1].intercept_ == pytest.approx(found.estimator_.intercept_)
 
 
 @pytest.mark.parametrize("state", [None, np.random.RandomState(0), np.int64(3)])

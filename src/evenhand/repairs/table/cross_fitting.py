@@ -13,14 +13,12 @@ from evenhand.arrays import Floats
 from evenhand.errors import RepairError
 from evenhand.progress import track
 from evenhand.repairs.applying import decisions
+from evenhand.repairs.holding_out import share_out
 from evenhand.repairs.table.search import search
 from evenhand.repairs.table.weights import TableProblem
 from evenhand.schema.policy import Rule
 from evenhand.spec.repair import RepairSpec
 from evenhand.table import GROUP, Cases
-
-# Keeps these folds apart from the nuisances', and from a table simulated with the same seed.
-_STREAM = 0x4E1D0
 
 
 @dataclass(frozen=True)
@@ -47,18 +45,8 @@ def cross_fit(
 
 
 def fold_shares(cases: Cases, folds: int, seed: int) -> Floats:
-    """The share of each case's people in each fold that has any, shape (folds, cases).
-
-    A cluster stays whole.
-    """
-    random = np.random.default_rng([seed, _STREAM])
-    if cases.cluster is None:
-        whole = cases.whole_people
-        shares = random.multinomial(whole, np.full(folds, 1 / folds)).T / whole
-    else:
-        clusters, index = np.unique(cases.cluster, return_inverse=True)
-        fold = random.permutation(len(clusters))[index] % folds
-        shares = 1.0 * (fold == np.arange(folds)[:, None])
+    """The share of each case's people in each fold that has any, shape (folds, cases)."""
+    shares = share_out([1 / folds] * folds, cases.whole_people, cases.cluster, seed)
     filled: Floats = shares[shares.any(axis=1)]
     if len(filled) < 2:
         raise RepairError("The table has too few rows, or clusters, to hold some of them out.")
