@@ -1,6 +1,11 @@
 """`evenhand.alternatives` against Fairlearn's reductions, on simulated loans whose truth is known.
 
-python -m benchmarks.alternatives --rows 20000 --runs 3
+python -m benchmarks.alternatives --rows 20000 --runs 10
+
+Fairlearn bounds each group's distance from the mean of all, where we bound that between groups, so
+it is given the equivalent bound. It cannot be told how many to decline, so we are told how many it
+does. A flexible estimator meets its bound only on the rows that fitted it, so we search twice: for
+the same bound, and for the gap that Fairlearn really leaves, if that is wider.
 """
 
 import argparse
@@ -17,6 +22,7 @@ import evenhand as eh
 FEATURES = [f"x{place}" for place in range(8)]
 SHIFTS = np.array([0.8, 0.4, 0, 0, 0.3, 0, 0, 0])
 NEW_PEOPLE = 50_000
+MAX_GAP = 0.01
 # Of the causes of default. Where they are strong, few people like the riskiest ever repay.
 STRENGTHS = {"forecast": 1, "diagnostic": 0, "confounded forecast": 1, "confounded diagnostic": 0.5}
 
@@ -54,44 +60,51 @@ def simulate(world, rows, seed, group=None, outcome=None):
 
 
 def truth(world, decide, people=NEW_PEOPLE):
-    """The false-positive gap and the accuracy of a rule, on new people."""
+    """The false-positive gap and the accuracy of a rule, or its mean if by lot, on new people."""
     risks = [decide(simulate(world, people, 10**6, group, 0)).mean() for group in (1, 0)]
     new = simulate(world, people, 10**6)
-    return risks[0] - risks[1], (decide(new) == new.default).mean()
+    return risks[0] - risks[1], 1 - np.abs(decide(new) - new.default).mean()
+
+
+def reductions(estimator, features, outcome, group, forecast=True):
+    """Fairlearn's model under `MAX_GAP`, and its chance of the adverse decision, by rows."""
+    from fairlearn import reductions
+
+    at_risk = np.asarray(group)[forecast | (np.asarray(outcome) == 0)]
+    bound = MAX_GAP * pd.Series(at_risk).value_counts(normalize=True).max()
+    parity = reductions.DemographicParity if forecast else reductions.FalsePositiveRateParity
+    with warnings.catch_warnings(action="ignore"):
+        rival = reductions.ExponentiatedGradient(estimator, parity(difference_bound=bound))
+        rival.fit(features, outcome, sensitive_features=group)
+    mixture = [(share, rival.predictors_[at]) for at, share in rival.weights_.items() if share]
+    return lambda rows: sum(share * it.predict(rows) for share, it in mixture)
 
 
 def race(world, estimator, rows, seed):
-    from fairlearn.reductions import (
-        DemographicParity,
-        ExponentiatedGradient,
-        FalsePositiveRateParity,
-    )
-
     table, start = simulate(world, rows, seed), time.process_time()
-    found = eh.alternatives(
-        table, estimator, group="group", outcome="default", features=FEATURES, **WORLDS[world]
-    )
-    seconds, start = time.process_time() - start, time.process_time()
-    parity = DemographicParity() if "forecast" in world else FalsePositiveRateParity()
-    with warnings.catch_warnings(action="ignore"):
-        rival = ExponentiatedGradient(estimator, parity)
-        rival.fit(table[FEATURES], table.default, sensitive_features=table.group)
-    speed = (time.process_time() - start) / seconds
+    rival = reductions(estimator, table[FEATURES], table.default, table.group, "forecast" in world)
+    their_seconds = time.process_time() - start
+    their_gap, their_accuracy = truth(world, lambda it: rival(it[FEATURES]))
+    question = {"group": "group", "outcome": "default", "features": FEATURES, **WORLDS[world]}
+    if "confounded" not in world:
+        question["adverse_rate"] = rival(table[FEATURES]).mean()
+    start = time.process_time()
+    found = eh.alternatives(table, estimator, max_gap=MAX_GAP, **question)
+    seconds = time.process_time() - start
     gap, accuracy = truth(world, found.best.decide)
-    their_gap, their_accuracy = truth(world, lambda it: rival.predict(it[FEATURES], random_state=0))
-    # The present model and the reweighted ones lie on one curve, which is read at Fairlearn's gap.
-    reweighted = (found.models[it.name] for it in found.candidates if not it.dropped)
-    gaps, accuracies = zip(*sorted(truth(world, it.decide) for it in reweighted), strict=True)
+    wider = eh.alternatives(table, estimator, max_gap=max(abs(their_gap), MAX_GAP), **question)
+    wider_gap, wider_accuracy = truth(world, wider.best.decide)
     best = next(it for it in found.candidates if it.name == found.best.name)
     return {
         "fits": len(found.candidates),
-        "times as fast": speed,
+        "times as fast": their_seconds / seconds,
         "present gap": abs(found.candidates[0].gap),
-        "gap": abs(gap),
         "Fairlearn's gap": abs(their_gap),
-        "accuracy": accuracy,
         "Fairlearn's accuracy": their_accuracy,
-        "accuracy at Fairlearn's gap": np.interp(their_gap, gaps, accuracies),
+        "gap": abs(gap),
+        "accuracy": accuracy,
+        "gap at Fairlearn's gap": abs(wider_gap),
+        "accuracy at Fairlearn's gap": wider_accuracy,
         "covered": best.low <= gap * (1 if best.group == "1" else -1) <= best.high,
     }
 
@@ -101,14 +114,15 @@ if __name__ == "__main__":
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=20_000)
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=10)
+    parser.add_argument("--worlds", nargs="+", choices=WORLDS, default=WORLDS)
     given = parser.parse_args()
     race("forecast", LogisticRegression(), 1_000, 0)  # Imports are not timed.
     for estimator in (LogisticRegression(), LGBMClassifier(num_leaves=8, verbose=-1, n_jobs=1)):
-        for world in WORLDS:
+        for world in given.worlds:
             runs = pd.DataFrame(
                 [race(world, estimator, given.rows, it) for it in range(given.runs)]
             )
-            means = ", ".join(f"{name} {value:.3f}" for name, value in runs.mean().items())
+            means = ", ".join(f"{name} {value:.4f}" for name, value in runs.mean().items())
             worst = f"widest gap {runs.gap.max():.3f}"
             print(f"{type(estimator).__name__}, {world}: {means}, {worst}", flush=True)

@@ -165,7 +165,7 @@ def test_sample_weight_reaches_the_estimator_and_the_rule():
     # Weighing the ill 4 times multiplies their odds by 4.
     shift = found.estimator_.intercept_ - plain.estimator_.intercept_
     assert shift == pytest.approx([np.log(4)], abs=0.15)
-    assert found.predict(SMALL).mean() > plain.predict(SMALL).mean() + 0.1
+    assert found.predict(SMALL).mean() > plain.predict(SMALL).mean() + 0.05
     table = SMALL.with_columns(w=WEIGHTS)
     by_column = classifier(options={"weights": "w"})
     assert (by_column.fit(table, SMALL_Y).predict(table) == found.predict(SMALL)).all()

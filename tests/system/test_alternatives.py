@@ -220,7 +220,7 @@ def test_it_is_saved_as_a_page_or_as_figures(loans, tmp_path):
     assert "where age &lt; 2" in page
     assert json.loads((tmp_path / "search.json").read_text("utf-8")) == found.to_dict()
     with pytest.raises(eh.EvenhandError, match=r"\.html or \.json"):
-        found.save(tmp_path / "loans.csv")
+        found.save(tmp_path / "search.csv")
 
 
 @pytest.mark.parametrize(
@@ -261,13 +261,41 @@ def test_a_rise_in_the_adverse_rate_is_said_first(found):
     assert "raises the overall rate of adverse decisions, from 20.0% to 27.0%" in said[:160]
 
 
-def test_an_input_that_acts_by_a_step_in_its_tail_is_dropped_first():
+def test_inputs_are_dropped_in_the_order_of_an_audit():
+    """The groups differ in the spread of `late`, and most in `idle`, which is of no use."""
     random, group = np.random.default_rng(0), np.arange(20_000) % 2
-    late = np.where(random.random(20_000) < 0.1 + 0.06 * group, 1, -random.integers(0, 3, 20_000))
-    late = np.where((late > 0) & (random.random(20_000) < 0.1), 8, late)
-    debt = random.normal(0.15 * group)
-    default = 6 * (late > 0) + debt + random.logistic(size=20_000) > 1.8
-    table = pd.DataFrame({"group": group, "late": late, "debt": debt, "default": default})
-    tree = DecisionTreeClassifier(max_depth=3)
-    found = search(table, tree, features=["late", "debt"], threshold=0.3)
-    assert next(it.dropped for it in found.candidates if it.method == "dropped") == ("late",)
+    late, debt, idle = random.normal(size=(3, 20_000))
+    late, debt, idle = late * (1 + group), debt + 0.2 * group, idle + 2 * group
+    default = 5 * (abs(late) > 1.5) + debt + random.logistic(size=20_000) > 2.5
+    table = pd.DataFrame({"group": group, "idle": idle, "debt": debt, "late": late})
+    table, roles = table.assign(default=default), ROLES | {"features": ["idle", "debt", "late"]}
+    found = search(table, DecisionTreeClassifier(max_depth=4), **roles)
+    audit = eh.audit(table, system=found.models["present model"].estimator, explain=True, **roles)
+    first = next(it.dropped for it in found.candidates if it.method == "dropped")
+    assert first == (next(iter(audit.gaps[0].inputs)),) == ("late",)
+
+
+def test_a_wide_limit_is_used_and_not_overshot():
+    table = simulate("forecast", 20_000, 0)
+    wide, narrow = (search(table, max_gap=it).best.decide for it in (0.08, 0.01))
+    (gap, accuracy), (_, less) = truth("forecast", wide), truth("forecast", narrow)
+    assert 0.045 < gap < 0.09
+    assert accuracy > less + 0.02
+
+
+@pytest.mark.parametrize("inputs", [1, 2, 3])
+@pytest.mark.parametrize(
+    "estimator", [LogisticRegression(), DecisionTreeClassifier(max_leaf_nodes=30)], ids=repr
+)
+def test_a_gap_that_cannot_be_closed_turns_no_model_round(inputs, estimator):
+    """Three groups differ in the first two inputs, which leaves little or nothing to decide by."""
+    random = np.random.default_rng(0)
+    group, x = random.integers(3, size=6_000), random.normal(size=(6_000, 3))
+    x = (x + np.c_[group, 1.2 * (group == 1), 0 * group])[:, :inputs]
+    default = x @ [1, 0.7, 0.7][:inputs] + random.logistic(size=6_000) > 1.8
+    table = pd.DataFrame(x, columns=FEATURES[:inputs]).assign(group=group, default=default)
+    found = search(table, estimator, features=FEATURES[:inputs])
+    for model in found.models.values():
+        assert np.corrcoef(model.decide(table), default)[0, 1] > 0.03
+    assert best_of(found).accuracy > 0.5
+    assert abs(best_of(found).gap) < (0.1 if inputs == 3 else 1)

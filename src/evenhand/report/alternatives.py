@@ -268,20 +268,20 @@ def _method(search: Search) -> Section:
         f"seed {search.seed}.",
         "Present model": f"Your {search.estimator}, as you set it, fitted again to the same rows "
         f"as the others, so that all are judged alike. It reads {series(subject.features, 30)}.",
-        "Reweighted": "The same estimator, with the rows weighted toward a smaller gap. The "
+        "Reweighted": "The same estimator, with the rows weighted toward a gap a little inside "
+        "the limit. One that does little better than a coin is set aside. The "
         f"weights are learned from {name}, which the model does not read when it decides.",
-        "Without": "The same estimator, without the input that seems to carry most of the gap, "
-        "and without as many as seem to carry two thirds of it. They are ranked by a simple "
-        "approximation of the model as fitted here, so an audit of your own model may put them "
-        "in another order.",
+        "Without": "The same estimator, without the input that carries most of the gap, and "
+        "without as many as carry two thirds of it. The shares are those that an audit finds, for "
+        "the present model as fitted here. Inputs with nearly equal shares may change places.",
         "Threshold": f"The chosen model is adverse at a score of {best.threshold:.4g} or more. "
         f"Each model has the threshold that brings its rate of {_adverse(search)} nearest to "
         + "the present model's, " * (search.adverse_rate is None)
         + f"{_percent(_rate_aimed_at(search))}.",
         "Choice": f"Of the models with an estimated gap within {limit}, the one whose "
         "errors cost least; in a near tie, the present model, or else the smaller gap. The "
-        "held-out rows steered the weights and made this choice, so the chosen gap is likely to "
-        "be further from 0 than its estimate. Its interval is widened for that.",
+        "held-out rows steered the weights and made this choice, so the chosen model's gap will "
+        "be wider than its estimate nearly as often as not. Its interval is widened for that.",
         "Not completed": " ".join(f'"{it.name}": {it.reason}' for it in search.abandoned),
     }
     assumed = [

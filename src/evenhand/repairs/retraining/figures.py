@@ -37,11 +37,12 @@ class _HeldOut:
         return np.asarray(others & are_few)
 
     def mean(self, values: Bools | Floats, among: Bools) -> float:
-        return float(np.average(values[among], weights=self.weight[among]))
+        weight = self.weight * among
+        return float(weight @ values / weight.sum())
 
     def rate(self, event: Bools, among: Bools) -> float | None:
         fewest = max(self.sample.problem.spec.min_group_size, 1e-9)
-        return self.mean(event, among) if self.people[among].sum() >= fewest else None
+        return self.mean(event, among) if self.people @ among >= fewest else None
 
     def outcome_rate(self, among: Bools) -> float | None:
         return self.rate(self.outcome, among & self.recorded)
@@ -61,6 +62,7 @@ class _HeldOut:
 
 def summarize(searcher: Searcher) -> Search:
     sample, spec, rows = searcher.sample, searcher.sample.problem.spec, _HeldOut(searcher.sample)
+    accuracies = [rows.accuracy(it) for it in searcher.attempts]
     return Search(
         subject=sample.subject,
         estimator=type(searcher.estimator).__name__,
@@ -73,7 +75,9 @@ def summarize(searcher: Searcher) -> Search:
         held_out_people=float(rows.people.sum()),
         blank_outcomes=int((~sample.recorded).sum()),
         small_groups=sample.small_groups,
-        candidates=tuple(_candidate(searcher, rows, attempt) for attempt in searcher.attempts),
+        candidates=tuple(
+            _candidate(searcher, rows, accuracies, at) for at in range(len(accuracies))
+        ),
         abandoned=tuple(searcher.abandoned),
         best=_best(searcher, rows).model.name,
     )
@@ -91,8 +95,8 @@ def _best(searcher: Searcher, rows: _HeldOut) -> Attempt:
     within = [it for it in blind if it.widest <= searcher.max_gap]
     if not within:
         return min(blind, key=lambda it: it.widest)
-    if any(it.widest <= searcher.safe_gap for it in within):
-        within = [it for it in within if it.widest <= searcher.safe_gap or it.method == "present"]
+    if any(searcher.is_safe(it) for it in within):
+        within = [it for it in within if searcher.is_safe(it) or it.method == "present"]
     costs = [(searcher.cut - rows.outcome) * it.decided for it in within]
     least = min(costs, key=lambda it: rows.mean(it, rows.recorded))
 
@@ -104,7 +108,8 @@ def _best(searcher: Searcher, rows: _HeldOut) -> Attempt:
     return min(tied, key=lambda it: (it.method != "present", it.widest))
 
 
-def _candidate(searcher: Searcher, rows: _HeldOut, attempt: Attempt) -> Candidate:
+def _candidate(searcher: Searcher, rows: _HeldOut, accuracies: list[float], at: int) -> Candidate:
+    attempt, accuracy = searcher.attempts[at], accuracies[at]
     sample, risks = searcher.sample, attempt.readings[0]
     gaps, pairs = risks.by_pair.point @ DIFFERENCE, risks.comparisons.pairs
     widest = np.nan_to_num(np.abs(gaps)).argmax(axis=1)
@@ -112,7 +117,6 @@ def _candidate(searcher: Searcher, rows: _HeldOut, attempt: Attempt) -> Candidat
     # The same rows chose the candidate and its widest pair: Bonferroni's correction allows for it.
     level = bonferroni_level(sample.problem.spec.level, len(searcher.attempts) * len(pairs))
     low, high = hull(difference_limits(it.by_pair, level) for it in attempt.readings)
-    accuracy = rows.accuracy(attempt)
     return Candidate(
         name=attempt.model.name,
         method=attempt.method,
@@ -130,7 +134,8 @@ def _candidate(searcher: Searcher, rows: _HeldOut, attempt: Attempt) -> Candidat
         outcome_rate_approved=rows.outcome_rate(~attempt.decided),
         within_max_gap=attempt.widest <= searcher.max_gap,
         on_frontier=not any(
-            it.widest < attempt.widest and rows.accuracy(it) > accuracy for it in searcher.attempts
+            it.widest < attempt.widest and its > accuracy
+            for it, its in zip(searcher.attempts, accuracies, strict=True)
         ),
         groups=tuple(_by_group(rows, attempt, searcher.attempts[0].decided)),
     )

@@ -68,22 +68,23 @@ def constants_for(features: Features, names: Sequence[str]) -> dict[str, object]
 
     A number is held at 0, where a linear model gives it no weight, and a label at its commonest.
     """
-    columns = nw.from_native(features.frame, eager_only=True).iter_columns()
+    frame = nw.from_native(features.frame, eager_only=True)
+    columns = {name: frame[:, at] for at, name in enumerate(features.names) if name in names}
     return {
         name: 0 if it.dtype.is_numeric() else min(it.drop_nulls().mode().to_list(), default=None)
-        for name, it in zip(features.names, columns, strict=True)
-        if name in names
+        for name, it in columns.items()
     }
 
 
 def refit(estimator: Any, features: Features, labels: Bools, weight: Floats, seed: int) -> Any:
     """A clone, fitted under weights or, if it takes none, to rows resampled by them."""
     from evenhand.learners.custom import seeded_clone
+    from evenhand.learners.weighing import weight_keyword
 
     if labels.all() or not labels.any():
         raise SystemCallError("Every row that it would be fitted to has the same label.")
     model = seeded_clone(estimator, seed)
-    keyword = _weight_keyword(model)
+    keyword = weight_keyword(model)
     if np.ptp(weight) == 0 and weight[0] == 1:
         keyword = None
     elif keyword is None:
@@ -95,15 +96,3 @@ def refit(estimator: Any, features: Features, labels: Bools, weight: Floats, see
         )
     except Exception as error:
         raise failure("Fitting the estimator", features, error) from error
-
-
-def _weight_keyword(model: Any) -> str | None:
-    """None for an estimator that takes no weights. Its rows are then resampled by them."""
-    from sklearn.pipeline import Pipeline
-    from sklearn.utils.validation import has_fit_parameter
-
-    if isinstance(model, Pipeline):
-        name, last = model.steps[-1]
-        keyword = _weight_keyword(last)
-        return keyword and f"{name}__{keyword}"
-    return "sample_weight" if has_fit_parameter(model, "sample_weight") else None

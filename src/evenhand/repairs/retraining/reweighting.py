@@ -11,106 +11,140 @@ the row's own d and search for lambda by refitting. Here g is fitted once, which
 of d, and lambda is solved for on the present model's scores, which takes no fit.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from bisect import bisect
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from evenhand.arrays import Bools, Floats, indicator, one_thread
-from evenhand.estimate.sieve import MOST_LEVELS, ridge, sieve
+from evenhand.arrays import Bools, Floats, one_thread
+from evenhand.estimate.sieve import ridge, sieve
 from evenhand.learners.logistic import logistic
 from evenhand.repairs.retraining.sample import Sample
-from evenhand.table.cases import Column
+from evenhand.repairs.table.sweep import GAP_THAT_HALVES
 
 SMOOTHING = 0.1
-"""The rule's step is smoothed over this many standard deviations of the score, for the solver."""
-LARGEST_SHIFT = 3.0
-"""Of lambda g, in standard deviations. Past 1 it already outweighs any probability."""
+"""The solver needs a gradient, so the rule's step is smoothed over this many standard deviations of
+p. The refits correct for it."""
+STEPS = 64
+"""In which the way from one rule to the next is searched for where the rule turns round."""
+
+
+@dataclass(frozen=True)
+class Tilt:
+    """A rule of the family above, and what it would do to the held-out rows."""
+
+    multipliers: Floats
+    """lambda, shape (groups - 1,)."""
+    move: float
+    """Of t, to keep the adverse rate."""
+    gaps: Floats
+    """E[g h]."""
+    rate: float
+    saving: float
+    """cov(h, p): what it saves on a coin that is adverse as often."""
 
 
 @dataclass(frozen=True)
 class Reweighting:
     sample: Sample
-    tilt: Floats
-    """g, standardized, shape (groups - 1, rows). With diagnostic evidence, among those at risk."""
-    probability: Floats
-    """p, from the blind model, for the held-out rows."""
     cut: float
-    """t, on the scale of `probability`."""
-    carried: Floats
-    """Roughly what each feature carries of each gap, shape (groups - 1, features)."""
+    """t, on the scale of p."""
+    directions: Floats
+    """E[d | x] among those at risk, shape (groups - 1, rows)."""
+    g: Floats
+    """For the held-out rows, like the next two."""
+    p: Floats
+    share: Floats
 
     @staticmethod
-    def fit(sample: Sample, probability: Floats, cut: float, decided: Bools) -> "Reweighting":
-        """`decided` are the blind model's decisions, which like `probability` are held out."""
-        weight, columns = sample.fitting * sample.at_risk(sample.outcome), sample.features.coded()
-        basis = sieve(columns, int(np.count_nonzero(weight)))[0]
+    def fit(sample: Sample, p: Floats, cut: float) -> "Reweighting":
+        weight, held = sample.fitting * sample.at_risk(sample.outcome), sample.share > 0
+        basis = sieve(sample.features.coded(), int(np.count_nonzero(weight)))[0]
         with one_thread():
             intercepts, slopes = ridge(basis, sample.contrasts, weight)
-            tilt = intercepts + slopes @ basis
-            carried = _carried(sample, columns, decided)
-        tilt /= np.maximum(tilt.std(axis=1, keepdims=True), 1e-12)
-        return Reweighting(sample, tilt, probability, cut, carried)
+            directions = intercepts + slopes @ basis
+        g, share = directions[:, held] * sample.at_risk(p), sample.held_out[held]
+        return Reweighting(sample, cut, directions, g, p, share / share.sum())
 
-    def training(self, change: Floats) -> tuple[Bools, Floats]:
-        """Labels, and factors on the weights, that should change the gaps by so much.
+    @cached_property
+    def untilted(self) -> Tilt:
+        return self._tilt(np.zeros(len(self.g)), 0.0)
+
+    def training(self, tilt: Tilt) -> tuple[Bools, Floats]:
+        """Labels, and factors on the weights, that teach a rule.
 
         The factors are 1 at lambda = 0, so that the scores keep their scale and t its meaning.
         """
-        *multipliers, move = self._solve(change)
         outcome, t = self.sample.outcome, self.cut
-        u = outcome - t - move - np.array(multipliers) @ self.tilt * self.sample.at_risk(outcome)
+        shift = tilt.multipliers @ self.directions * self.sample.at_risk(outcome)
+        u = outcome - t - tilt.move - shift
         return u > 0, np.abs(u) / np.where(u > 0, 1 - t, t)
 
-    def _solve(self, change: Floats) -> Floats:
-        """lambda, and then the move of t that keeps the adverse rate."""
-        from scipy.optimize import least_squares
+    def solve(self, last: Tilt, gaps: Floats, gain: float, aim: float, reach: float) -> Tilt:
+        """The next rule to teach, given the `gaps` of the model that was taught the `last`.
 
-        sample, p = self.sample, self.probability
-        held = sample.held_out > 0
-        share = sample.held_out[held] / sample.held_out.sum()
-        ones = np.ones((1, len(p)))
-        moves = np.vstack([self.tilt[:, held] * sample.at_risk(p), ones])
-        means = np.vstack([sample.contrasts[:, held], ones]) * share
-        width = SMOOTHING * max(p.std(), 1e-3)
+        A model is expected to have the gaps gaps + gain (E[g h] - last.gaps). The way leads to the
+        cheapest rule for which these lie within `aim` of each other, but ends where the rule would
+        be no better than a coin. The next rule is a share `reach` of that way along.
+        """
 
-        def rule(solution: Floats) -> Floats:
-            return logistic((p - self.cut - solution @ moves) / width)
+        def along(share: float) -> Tilt:
+            between = last.multipliers + share * (multipliers - last.multipliers)
+            return self._tilt(between, last.move + share * (move - last.move))
 
-        def gradient(solution: Floats) -> Floats:
-            h = rule(solution)
-            return np.asarray(-(means * h * (1 - h) / width) @ moves.T)
+        with one_thread():
+            multipliers, move = self._cheapest(gaps / gain - last.gaps, aim / gain)
+            end = bisect(range(1, STEPS + 1), False, key=lambda it: along(it / STEPS).saving <= 0)
+            return along(reach * end / STEPS)
 
-        start = np.zeros(len(moves))
-        wanted = means @ rule(start) + np.append(change, 0)
+    def _cheapest(self, offsets: Floats, aim: float) -> tuple[Floats, float]:
+        """At the untilted rate r, with E[g h] + offsets within `aim` over all pairs of groups.
 
-        def excess(solution: Floats) -> Floats:
-            return np.asarray(means @ rule(solution) - wanted)
+        The dual is convex. With mu >= 0 for each ordered pair, lambda_a = sum_b (mu_ab - mu_ba),
+        m the move and w the smoothing width, minimize
 
-        found = least_squares(
-            excess,
-            start,
-            gradient,
-            bounds=(-LARGEST_SHIFT, LARGEST_SHIFT),
-            x_scale=width,
-            xtol=1e-3,
-            max_nfev=40,
-        )
-        return np.asarray(found.x)
+            w E softplus((p - t - m - lambda g) / w) + m r + aim sum mu - lambda offsets
 
+        mu is the price paid for a gap. As in a repair, a point is worth half of the rule's saving,
+        cov(h, p), at most. So a gap that cannot be closed is left open.
+        """
+        from scipy.optimize import minimize
 
-def _carried(sample: Sample, columns: Sequence[Column], decided: Bools) -> Floats:
-    """The Shapley shares of an additive fit to the decisions, which take no call of the model."""
-    held, weight = sample.held_out > 0, sample.cases.weight
-    basis, owner = sieve([_stepwise(it) for it in columns], int(held.sum()))
-    effects = ridge(basis[:, held], indicator(decided)[None], sample.held_out[held])[1]
-    shifts = (sample.contrasts * weight) @ basis.T / weight.sum()
-    return np.asarray((shifts * effects) @ (owner[:, None] == np.arange(len(columns))))
+        groups, width = len(offsets) + 1, self._width
+        rate, saving = self.untilted.rate, self.untilted.saving
+        # In these units each unknown moves the rule by about the smoothing width.
+        unit = width / max(float(self.g.std()), 1e-9)
+        most = max(saving, 0) / (2 * GAP_THAT_HALVES) / unit
 
+        def parts(unknowns: Floats) -> tuple[Floats, float]:
+            mu = unit * unknowns[:-1].reshape(groups, groups)
+            return (mu.sum(axis=1) - mu.sum(axis=0))[:-1], width * unknowns[-1]
 
-def _stepwise(column: Column) -> Column:
-    """A number with few values, as labels: knots at quantiles would miss a step in its tail."""
-    values, codes = np.unique(column.values, return_inverse=True)
-    if column.levels or len(values) > MOST_LEVELS:
-        return column
-    return replace(column, values=codes.astype(np.float64), levels=tuple(map(str, values)))
+        def dual(unknowns: Floats) -> tuple[float, Floats]:
+            multipliers, move = parts(unknowns)
+            margin = self._margin(multipliers, move)
+            h = logistic(margin)
+            softplus = np.maximum(margin, 0) - np.log(np.maximum(h, 1 - h))
+            value = width * self.share @ softplus + move * rate - multipliers @ offsets
+            risks = np.append(self.g @ (self.share * h) + offsets, 0)
+            slack = unit * (aim - risks[:, None] + risks)
+            gradient = np.append(slack, width * (rate - self.share @ h))
+            return (value + aim * unit * unknowns[:-1].sum()) / width, gradient / width
+
+        bounds = [(0, most)] * groups**2 + [(-np.inf, np.inf)]
+        settings = {"jac": True, "bounds": bounds, "options": {"maxfun": 100, "gtol": 1e-4}}
+        found = minimize(dual, np.zeros(len(bounds)), method="L-BFGS-B", **settings)  # type: ignore[call-overload]
+        return parts(found.x)
+
+    @cached_property
+    def _width(self) -> float:
+        return SMOOTHING * max(float(self.p.std()), 1e-3)
+
+    def _margin(self, multipliers: Floats, move: float) -> Floats:
+        return np.asarray((self.p - (self.cut + move) - multipliers @ self.g) / self._width)
+
+    def _tilt(self, multipliers: Floats, move: float) -> Tilt:
+        flagged = self.share * logistic(self._margin(multipliers, move))
+        saving = float(flagged @ (self.p - self.share @ self.p))
+        return Tilt(multipliers, move, self.g @ flagged, flagged.sum(), saving)

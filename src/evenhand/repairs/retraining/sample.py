@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evenhand.arrays import Bools, Floats, Ints, divide, indicator, totals
+from evenhand.arrays import Bools, Floats, divide
 from evenhand.audits.answer import answer
+from evenhand.audits.inputs import system_shares
 from evenhand.audits.problem import Problem, open_rows
-from evenhand.audits.system import NODE, deciding, named_outcome, refuse_outcome
+from evenhand.audits.system import NODE, DecidingSystem, deciding, named_outcome, refuse_outcome
 from evenhand.audits.table import subject_of
 from evenhand.errors import OptionError, RepairError
 from evenhand.estimate.batch import Batch
@@ -19,9 +20,12 @@ from evenhand.estimate.weights import fit_weights
 from evenhand.graph.adjustment import Adjustment
 from evenhand.graph.plan import Plan
 from evenhand.inference.contrasts import Risks
+from evenhand.inference.tabulate import Component
+from evenhand.repairs.holding_out import share_out
+from evenhand.repairs.table.rows import with_decision
 from evenhand.schema.audit import Subject
 from evenhand.spec.audit import AuditSpec
-from evenhand.table import DECISION, GROUP, OUTCOME, Cases, Table
+from evenhand.table import GROUP, OUTCOME, Cases, Table
 from evenhand.table.features import Features, free_name, read_features, with_values
 from evenhand.table.merging import merge
 from evenhand.table.system import feature_names
@@ -31,7 +35,6 @@ HELD_OUT = 0.4
 FEWEST_PEOPLE = 100
 """In a group. With fewer, its held-out risk has a standard error of 7 points or more, and to close
 its gap would be to fit chance."""
-_STREAM = 0xA17E  # Keeps the split apart from others with the same seed.
 
 
 @dataclass(frozen=True)
@@ -96,7 +99,7 @@ class Sample:
             small,
             features.take(places),
             cases,
-            _split(cases, study.dataset.groups, np.random.default_rng([spec.seed, _STREAM])),
+            _split(cases, study.dataset.groups, spec.seed),
             error,
             weight[comparisons.others] - weight[comparisons.reference],
         )
@@ -130,11 +133,17 @@ class Sample:
     def risks(self, decided: Bools) -> Sequence[Risks]:
         """An audit of decisions on the held-out rows, and then its other readings of blanks."""
         cases = self.cases.thinned(self.share).take(self.share > 0)
-        decision = replace(cases.columns[DECISION], values=indicator(decided))
-        cases = merge([replace(cases, columns={**cases.columns, DECISION: decision})])
+        cases = merge([with_decision(cases, decided)])
         study = self.study.on(replace(self.study.dataset, cases=cases))
         found = answer(study, self.plan, self.problem.target(study), self.problem.spec.standard())
         return [found.solution.risks, *found.readings]
+
+    def shares(self, rule: DecidingSystem, gap: Component, pairs: int) -> dict[str, Component]:
+        """The `inputs` of an audit of all the rows, for the groups whose `gap` is not NaN."""
+        route, rows = self.plan.route, with_decision(self.cases, self.outcome)
+        assert isinstance(route, Adjustment)
+        # Pairs are matched on the confounders that explain the decision, for which Y will do.
+        return system_shares(self.problem, route, self.study, rule, rows, gap, self.error, pairs)
 
 
 def _undecided(table: Table, spec: AuditSpec, features: Features) -> Problem:
@@ -157,29 +166,12 @@ def _small_groups(problem: Problem, study: Study) -> tuple[str, ...]:
     return small
 
 
-def _split(cases: Cases, groups: Sequence[str], random: np.random.Generator) -> Floats:
-    share = _held_out_shares(cases, random)
+def _split(cases: Cases, groups: Sequence[str], seed: int) -> Floats:
+    sizes, strata = (1 - HELD_OUT, HELD_OUT), (cases[GROUP], cases[OUTCOME])
+    share: Floats = share_out(sizes, cases.whole_people, cases.cluster, seed, strata)[1]
     for place, group in enumerate(groups):
         if not 0 < share[cases[GROUP] == place].mean() < 1:
             raise RepairError(f"The rows of {group!r} lie in too few clusters to hold some out.")
     if len(np.unique(cases[OUTCOME][(share > 0) & cases.complete([OUTCOME])])) < 2:
         raise RepairError("One of the outcomes is too rare for any of its rows to be held out.")
     return share
-
-
-def _held_out_shares(cases: Cases, random: np.random.Generator) -> Floats:
-    """Clusters stay whole, and a row of many people is divided. Else it is stratified."""
-    if cases.cluster is not None:
-        cluster = np.unique(cases.cluster, return_inverse=True)[1]
-        order = np.argsort(totals(cluster, cases.people) * random.uniform(1, 2, cluster.max() + 1))
-        return _every_so_often(order, random)[cluster]
-    if (cases.whole_people > 1).any():
-        return np.asarray(random.binomial(cases.whole_people, HELD_OUT) / cases.whole_people)
-    keys = random.random(len(cases)), np.nan_to_num(cases[OUTCOME], nan=2), cases[GROUP]
-    return _every_so_often(np.lexsort(keys), random)
-
-
-def _every_so_often(order: Ints, random: np.random.Generator) -> Floats:
-    chosen = np.empty(len(order))
-    chosen[order] = np.diff(np.floor(np.arange(len(order) + 1) * HELD_OUT + random.random()))
-    return chosen
