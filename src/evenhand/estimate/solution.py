@@ -202,7 +202,8 @@ def restorations(
     """For each population, what it takes to restore the risks under each reading of the group."""
     each = []
     for reading in filter(None, (study, study.by_probabilities)):
-        fit = Restoration.of(reading, plan, target.assumed or Assumed.exact(study.groups))
+        assumed = target.assumed or Assumed.exact(study.groups)
+        fit = Restoration.of(reading, plan, assumed, target.response)
         each.append([(fit, who) for who in target.populations(reading, fit.adjustment)])
     return [list(its) for its in zip(*each, strict=True)]
 
@@ -210,7 +211,7 @@ def restorations(
 def _restored(study: Study, plan: Plan, target: Target, level: float) -> Solution:
     """With stand-ins. There is no single estimate where a range is assumed."""
     assumed, question = target.assumed or Assumed.exact(study.groups), plan.question
-    fit = Restoration.of(study, plan, assumed)
+    fit = Restoration.of(study, plan, assumed, target.response)
     columns = tuple(node for node in plan.covariates if node in fit.adjustment.variables)
     if not study.tells_groups_apart:
         doubted = fit.sets_outcome and (target.assumed or study.dataset.tally.blank_outcome)

@@ -45,6 +45,7 @@ _INCOMPATIBLE = {
         (assumption, family): f"`{family}` takes the records as they are: audit with each in turn"
         for assumption in ("group_probabilities", *ON_THE_OUTCOME)
         for family in ("score", "by", "versus")
+        if (assumption, family) != ("group_probabilities", "score")
     },
 }
 _NEEDS = {

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evenhand.audits.analysis import Analysis
+from evenhand.audits.answer import Answer, answer
 from evenhand.audits.families.shared import (
     CachedProblem,
     FamilyAudit,
@@ -20,6 +21,7 @@ from evenhand.condition import parse_condition
 from evenhand.errors import OptionError
 from evenhand.estimate.batch import Cache
 from evenhand.estimate.families.cut_offs import CutOffs, Passed, Rescaled
+from evenhand.inference.family import Differences
 from evenhand.inference.verdict import Judgement, PairVerdict, overall
 from evenhand.schema.audit import Verdict
 from evenhand.schema.families import CutOffGap, GapRow, JudgedGap, Score
@@ -69,7 +71,9 @@ def audit_score(problem: CachedProblem) -> tuple[Analysis, CachedProblem]:
     found: list[AtCutOff] | None = None
     means: tuple[GapRow, ...] = ()
     tests = float(len(cuts))
-    if together.is_adjusted:
+    if together.is_adjusted and problem.spec.group_probabilities:
+        means = _means_by_stand_ins(together, scale)
+    elif together.is_adjusted:
         found, means, tests = _as_a_family(together, scale, cuts)
     problems = [_deciding(problem.with_options(family=tests), scale, cut) for cut in cuts]
 
@@ -144,15 +148,35 @@ def _as_a_family(
     together: FamilyAudit, scale: Scale, cuts: Sequence[float]
 ) -> tuple[list[AtCutOff], tuple[GapRow, ...], float]:
     """Each cut-off's result, the gaps in the mean score, and the effective number of cut-offs."""
-    family = CutOffs(cuts, Rescaled(scale, *_extremes(scale, together.study.dataset)))
+    family = CutOffs(cuts, _rescaled(scale, together.study.dataset))
     tests = together.effective_tests(together.members(family), lambda *_: range(len(cuts)))
     answers = together.answers(family, range(len(cuts)), tests)
     means = [family.mean_gaps(members) for members in readings(family, 0, answers[0])]
+    found = [AtCutOff(together.gaps(it), it.judgement) for it in answers]
+    return found, _mean_rows(together, means, answers[0]), tests
+
+
+def _means_by_stand_ins(together: FamilyAudit, scale: Scale) -> tuple[GapRow, ...]:
+    """Stand-ins have no joint covariance, so the cut-offs and the mean are each audited apart."""
+    study, problem = together.study, together.problem
+    if not study.tells_groups_apart:
+        return ()
+    mean = _rescaled(scale, study.dataset)
+    target = replace(problem.target(study), response=mean)
+    found = answer(study, together.plan, target, problem.spec.standard())
+    others = slice(len(target.comparisons.others))
+    each = (Differences.of(it.by_pair)[:, others] for it in (found.solution.risks, *found.readings))
+    return _mean_rows(together, [*map(mean.in_own_unit, each)], found)
+
+
+def _mean_rows(
+    together: FamilyAudit, means: Sequence[Differences], found: Answer
+) -> tuple[GapRow, ...]:
+    """`means` are as reported, and then under each other reading."""
     if together.plan.sceptical:
         means = [means[0].times(0.0)]
-    comparisons, standard = answers[0].solution.risks.comparisons, answers[0].judgement.standard
-    found = [AtCutOff(together.gaps(it), it.judgement) for it in answers]
-    return found, together.withheld(difference_rows(means, comparisons, standard)), tests
+    comparisons, standard = found.solution.risks.comparisons, found.judgement.standard
+    return together.withheld(difference_rows(means, comparisons, standard))
 
 
 def _scaled(problem: CachedProblem) -> tuple[CachedProblem, Scale, tuple[float, ...]]:
@@ -175,11 +199,10 @@ def _deciding(problem: CachedProblem, scale: Scale, cut: float) -> CachedProblem
     return replace(problem, layout=replace(problem.layout, decision=decision))
 
 
-def _extremes(scale: Scale, dataset: Dataset) -> tuple[float, float]:
-    """The least and greatest severity in the whole table, of which the cases may be a sample."""
+def _rescaled(scale: Scale, dataset: Dataset) -> Rescaled:
+    """By the least and greatest severity in the whole table, of which the cases may be a sample."""
     sides = next(column.sides for column in dataset.columns if column.role == "decision")
     ends = [end for side in sides for end in (side.low, side.high) if isinstance(end, float)]
     severities = np.array(scale.ranks or [scale.sign * end for end in ends])
-    return float(severities.min()), float(
-        max(severities.max(), np.nextafter(severities.min(), np.inf))
-    )
+    least = float(severities.min())
+    return Rescaled(scale, least, float(max(severities.max(), np.nextafter(least, np.inf))))

@@ -75,6 +75,11 @@ class Rescaled:
     def as_recorded(self) -> "Rescaled":
         return self
 
+    def in_own_unit(self, gaps: Differences) -> Differences:
+        """For gaps of shape (errors, others). The second error's risks are complements."""
+        unit = self.scale.sign * (self.greatest - self.least)
+        return gaps.times(unit * np.array([[1.0], [-1.0]]))
+
 
 @dataclass(frozen=True, eq=False)
 class _DerivedAipw(Aipw):
@@ -119,10 +124,7 @@ class CutOffs(Family):
         assert isinstance(members, JointMembers)
         gaps, last = members.gaps(-1), np.eye(len(members.risks))[-1]
         shortfall = _pooled_shortfall(members.residual_variances(-1), members.sizes(-1))
-        gaps = replace(gaps, variance=members.variance(last) + shortfall)
-        unit = self.mean.scale.sign * (self.mean.greatest - self.mean.least)
-        # The second error's risks are complements.
-        return gaps.times(unit * np.array([[1.0], [-1.0]]))
+        return self.mean.in_own_unit(replace(gaps, variance=members.variance(last) + shortfall))
 
     def _estimators(self, nuisances: Nuisances, first: Aipw) -> list[Aipw]:
         def fitted(response: Response) -> Aipw:

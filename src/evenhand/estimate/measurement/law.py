@@ -5,6 +5,9 @@
 Where the group is known only by its stand-ins D, these are fitted without it, and Bayes's rule puts
 it back: L(r, c | a, h) is proportional to L(r, c | h) E[D_a | r, c, h]. So no learner meets a
 negative weight, and one fit serves every assumption about the outcome.
+
+C is the estimand's response. One that lies between 0 and 1, such as a rescaled score, counts as
+that share of an adverse decision, so that its mean is a risk like any other.
 """
 
 from collections.abc import Sequence
@@ -12,8 +15,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evenhand.arrays import Floats, divide, indicator
+from evenhand.arrays import Floats, divide
 from evenhand.estimate.batch import Batch, sum_scores
+from evenhand.estimate.estimand import Response
 from evenhand.estimate.measurement.proxies import Membership
 from evenhand.estimate.measurement.recording import Verification
 from evenhand.estimate.measurement.stand_ins import VERIFICATION_WEIGHT_CAP, Measurement
@@ -21,7 +25,7 @@ from evenhand.estimate.nuisances import Nuisances
 from evenhand.inference.estimate import Estimate, bonferroni_level
 from evenhand.learners.cells import CellMeans, Setting
 from evenhand.learners.fitter import Regression
-from evenhand.table.cases import DECISION, GROUP, Cases
+from evenhand.table.cases import GROUP, Cases
 
 REFUTATION_LEVEL = 0.99
 """For all of a table's tests together. To refuse a true assumption must be rare."""
@@ -42,6 +46,7 @@ class Law:
     groups: int
     outcomes: Measurement | None
     """How R is read. None where the outcome plays no part, and everyone counts as innocent."""
+    response: Response
     adverse: Regression
     verified: tuple[Regression, ...]
     guilty: tuple[Regression, ...]
@@ -83,7 +88,7 @@ class Law:
 
     def own(self, batch: Batch) -> Floats:
         """I, shape (1, 3, 2, cases)."""
-        return batch.cached((self, "own"), _indicators, self.outcomes, batch)
+        return batch.cached((self, "own"), _indicators, self.outcomes, self.response, batch)
 
     def cell_sizes(self, batch: Batch) -> Floats | None:
         """The people like each case in each group, where they were counted."""
@@ -94,27 +99,36 @@ class Law:
         return np.asarray(self.adverse.sizes[cells])
 
 
-def _indicators(outcomes: Measurement | None, batch: Batch) -> Floats:
+def _indicators(outcomes: Measurement | None, response: Response, batch: Batch) -> Floats:
     ones = np.ones(len(batch.cases))
     known = [outcomes.outcome(batch, y) for y in (0, 1)] if outcomes else [ones, 0 * ones]
     records = np.array([*known, np.round(1 - known[0] - known[1])])
-    return np.asarray((records[:, None] * (batch.cases[DECISION] == np.c_[:2]))[None])
+    adverse = response(batch)
+    return np.asarray((records[:, None] * np.array([1 - adverse, adverse]))[None])
 
 
-def fit_law(nuisances: Nuisances, covariates: tuple[str, ...], outcomes: Measurement | None) -> Law:
-    key = (Law, covariates, outcomes)
-    return nuisances.cached(key, _fit_law, nuisances, covariates, outcomes)
+def fit_law(
+    nuisances: Nuisances,
+    covariates: tuple[str, ...],
+    outcomes: Measurement | None,
+    response: Response,
+) -> Law:
+    key = (Law, covariates, outcomes, response)
+    return nuisances.cached(key, _fit_law, nuisances, covariates, outcomes, response)
 
 
 def _fit_law(
-    nuisances: Nuisances, covariates: tuple[str, ...], outcomes: Measurement | None
+    nuisances: Nuisances,
+    covariates: tuple[str, ...],
+    outcomes: Measurement | None,
+    response: Response,
 ) -> Law:
     fitter, batch, learners = nuisances.fitter, nuisances.training, nuisances.learners
-    proxies, own = nuisances.measurement.proxies, _indicators(outcomes, nuisances.training)[0]
+    proxies, own = nuisances.measurement.proxies, _indicators(outcomes, response, batch)[0]
     given = covariates if proxies else (*covariates, GROUP)
-    decided, blank = indicator(batch.cases[DECISION] == np.c_[:2]), own[2].sum(axis=0)
+    decided, blank = _indicators(None, response, batch)[0, 0], own[2].sum(axis=0)
     # Where blanks are weighted for, the models learn from the recorded outcomes and their weights.
-    recorded = _indicators(outcomes and Measurement(), batch)[0]
+    recorded = _indicators(outcomes and Measurement(), response, batch)[0]
     weight = outcomes.fitting_weight(batch) if outcomes else 1.0
 
     def regress(target: Floats, factor: Floats | float, learner: object) -> Regression:
@@ -127,6 +141,7 @@ def _fit_law(
     law = Law(
         nuisances.groups,
         outcomes,
+        response,
         fitter.mean(decided[1], given, learner=learners.regression),
         tuple(regress(1 - blank, side, learners.propensity) for side in decided),
         tuple(

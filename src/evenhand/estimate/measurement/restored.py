@@ -20,7 +20,7 @@ from evenhand.arrays import Floats, divide
 from evenhand.errors import OptionError
 from evenhand.estimate.aipw import aipw_score, read_estimate
 from evenhand.estimate.batch import Batch, sum_scores
-from evenhand.estimate.estimand import Estimand, Intervention, Population
+from evenhand.estimate.estimand import ADVERSE, Estimand, Intervention, Population, Response
 from evenhand.estimate.measurement.law import Law, fit_law
 from evenhand.estimate.measurement.recording import Assumed, Recording
 from evenhand.estimate.measurement.stand_ins import AS_RECORDED
@@ -113,9 +113,12 @@ class Restoration:
     study: Study
     adjustment: Adjustment
     weights_for_blanks: bool
+    response: Response
 
     @staticmethod
-    def of(study: Study, plan: Plan, assumed: Assumed) -> "Restoration":
+    def of(
+        study: Study, plan: Plan, assumed: Assumed, response: Response = ADVERSE
+    ) -> "Restoration":
         adjustment = adjustment_for_stand_ins(plan)
         if adjustment is None:
             raise OptionError(
@@ -124,7 +127,7 @@ class Restoration:
                 "the group and then for those of the outcome. In this graph it is not."
             )
         weighting = assumed.odds is None and not study.outcomes_are_hidden
-        return Restoration(study, adjustment, weighting)
+        return Restoration(study, adjustment, weighting, response)
 
     @property
     def interventions(self) -> tuple[Intervention, ...]:
@@ -139,7 +142,9 @@ class Restoration:
         nuisances = self.study.nuisances
         covariates = tuple(key for key in self.interventions[-1].history if key != GROUP)
         outcomes = nuisances.measurement if self.weights_for_blanks else AS_RECORDED
-        return fit_law(nuisances, covariates, outcomes if self.sets_outcome else None)
+        return fit_law(
+            nuisances, covariates, outcomes if self.sets_outcome else None, self.response
+        )
 
     @cached_property
     def _few(self) -> tuple[Batch, Cases]:
