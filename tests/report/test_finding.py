@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from evenhand.report.appendix.columns import readings
-from evenhand.report.finding import Finding
+from evenhand.report.finding import FirstPage
 from evenhand.report.frames import frame
 from evenhand.report.page import audit_page
 from evenhand.report.terminal import summary
@@ -152,7 +152,7 @@ def test_a_gap_that_is_open_only_as_a_ratio_says_so():
 
 
 def test_a_gap_that_could_be_anything_is_given_no_size():
-    finding = Finding.of(audited(0.1, 0.1, size=0))
+    finding = FirstPage.of(audited(0.1, 0.1, size=0))
     assert finding.who == ["The records cannot show the gap between black and white."]
     assert "points" not in " ".join(finding.how_sure)
 
@@ -166,7 +166,7 @@ def test_a_gap_that_the_graph_assumes_away_is_not_quoted_as_0():
 
 def test_other_groups_are_named_with_their_error():
     findings = made_up({"white": 0.1, "black": 0.4, "asian": 0.3, "other": 0.13})
-    assert Finding.of(findings).others == [
+    assert FirstPage.of(findings).others == [
         "The false-positive gap against white is beyond the tolerance for asian, and more than "
         "chance for other."
     ]
@@ -237,7 +237,7 @@ def test_the_ordinary_table_has_the_laws_tests_and_withholds_a_small_group():
 def test_a_gap_with_one_route_has_no_second_interval():
     only = {"channels": {"witness": 0.2}, "channels_intervals": {"witness": (0.111, 0.299)}}
     findings = audited(0.1, 0.3, gap=only)
-    assert Finding.of(findings).carried == ["All of the gap runs through witness."]
+    assert FirstPage.of(findings).carried == ["All of the gap runs through witness."]
     assert "11.1" not in text_of(audit_page(findings))
 
 

@@ -10,7 +10,7 @@ from evenhand.audits.readings import leading_pair
 from evenhand.inference import findings as f
 from evenhand.inference.verdict import Judgement, PairVerdict
 from evenhand.report import focus, remarks
-from evenhand.report.finding import Finding
+from evenhand.report.finding import FirstPage
 from evenhand.report.page import audit_page
 from evenhand.report.statements import on_obstacle, on_verdict
 from evenhand.schema.audit import Rival, Sensitivity, Turn
@@ -110,7 +110,7 @@ def test_the_other_error_says_who_suffers_it_more(size, group):
     findings = audited(0.1, 0.3)
     other = replace(findings.gaps[1], estimate=size, low=size - 0.02, high=size + 0.02, shown=True)
     says(replace(findings, gaps=(findings.gaps[0], other)), f"missed more often for {group}")
-    assert "more often" not in " ".join(Finding.of(findings).other_error)
+    assert "more often" not in " ".join(FirstPage.of(findings).other_error)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import pytest
 import evenhand as eh
 from evenhand.api.examples import audit_as_asked, example
 from evenhand.api.result import Audit, load_audit
-from evenhand.report.finding import Finding
+from evenhand.report.finding import FirstPage
 from evenhand.report.terminal import summary
 from tests.support.shared import shared
 
@@ -32,7 +32,7 @@ def test_compas_fits_a_screen_and_shows_the_published_rates(tmp_path):
     # Where the table has no room for them, they are said in words.
     narrow = " ".join(summary(replace(audit, notes=()), 80).split())
     assert "44.8% for African-American, against 23.5% for Caucasian" in narrow
-    first = " ".join(Finding.of(audit).others)
+    first = " ".join(FirstPage.of(audit).others)
     assert "Too small to judge: Native American (18 people) and Asian (32 people)." in first
     assert "Native American has the widest estimated gap" in first
     assert "uncertain after allowing for 15 comparisons" in audit.to_html()

@@ -32,22 +32,22 @@ def is_forecast(findings: Findings) -> bool:
     )
 
 
-class Roles(NamedTuple):
+class Covariates(NamedTuple):
     excused: tuple[str, ...]
     counted: tuple[str, ...]
 
 
-def roles(findings: Findings) -> Roles:
+def roles(findings: Findings) -> Covariates:
     """The covariates whose share is left out of the gap, and those whose share is in it."""
     graph, subject = findings.graph, findings.subject
     if subject.forecast is not None or graph is None:
         read = (name for name in subject.features if name not in subject.confounders)
-        return Roles(subject.confounders, tuple(dict.fromkeys([*subject.predictors, *read])))
+        return Covariates(subject.confounders, tuple(dict.fromkeys([*subject.predictors, *read])))
     # An audit that was saved without its roles still has its graph.
     columns = findings.identification.columns
     influenced = offspring(graph.dag, [subject.nodes.group])
     counted = tuple(name for name in columns if name in influenced)
-    return Roles(tuple(name for name in columns if name not in counted), counted)
+    return Covariates(tuple(name for name in columns if name not in counted), counted)
 
 
 def errors_shown(findings: Findings) -> tuple[Error, ...]:

@@ -4,7 +4,7 @@ from typing import Any
 
 from evenhand.report import focus, tables, words
 from evenhand.report.appendix import appendix, explanation, risks
-from evenhand.report.finding import NO_RULING, Finding, selection
+from evenhand.report.finding import NO_RULING, FirstPage, selection
 from evenhand.report.html import render_page
 from evenhand.report.providers import sections
 from evenhand.report.section import Entries, Section
@@ -33,7 +33,7 @@ def notebook_view(findings: Findings) -> str:
 
 
 def _first_page(findings: Findings, added: list[Section]) -> dict[str, Any]:
-    finding, groups = Finding.of(findings), focus.groups_that_matter(findings, MOST_GROUPS)
+    finding, groups = FirstPage.of(findings), focus.groups_that_matter(findings, MOST_GROUPS)
     passed = findings.verdict == "satisfied"
     cautions = list(finding.cautions[:MOST_CAUTIONS])
     if more := len(finding.cautions) - len(cautions):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 
 from evenhand.report import focus, remarks, tables, words
-from evenhand.report.finding import NO_RULING, Finding, selection
+from evenhand.report.finding import NO_RULING, FirstPage, selection
 from evenhand.report.providers import sections
 from evenhand.report.section import Section
 from evenhand.report.text import Table, screen_width, series, text_table, wrap
@@ -37,7 +37,7 @@ class _Offer:
 def summary(findings: Findings, width: int | None = None) -> str:
     """The finding, with as much as fits `MOST_LINES` and the most needful first."""
     width = screen_width(width)
-    finding, added = Finding.of(findings), sections(findings)
+    finding, added = FirstPage.of(findings), sections(findings)
     roomy = max(width, _USUAL_WIDTH)
     layout = [
         ["opening"],
@@ -77,7 +77,7 @@ def principles(findings: Findings, width: int) -> list[str]:
     ] + wrap(findings.paper_case or "", width, first="Case".ljust(14))
 
 
-def _opening(findings: Findings, finding: Finding, added: list[Section], width: int) -> list[str]:
+def _opening(findings: Findings, finding: FirstPage, added: list[Section], width: int) -> list[str]:
     """What is always shown. Only names of absurd length can make it too long for the screen."""
     paragraphs = (
         f"{finding.status.upper()}: {finding.criterion}. {finding.answer}",
@@ -89,7 +89,7 @@ def _opening(findings: Findings, finding: Finding, added: list[Section], width: 
     return lines if len(lines) <= room or width < _USUAL_WIDTH else [*lines[: room - 1], "..."]
 
 
-def _offers(findings: Findings, finding: Finding, added: list[Section]) -> Iterator[_Offer]:
+def _offers(findings: Findings, finding: FirstPage, added: list[Section]) -> Iterator[_Offer]:
     """From the most needful to the least."""
     groups = focus.groups_that_matter(findings, MOST_GROUPS)
     cautions, turns = finding.cautions, finding.turns
@@ -130,7 +130,7 @@ def _offers(findings: Findings, finding: Finding, added: list[Section]) -> Itera
 
 
 def _selection_offers(
-    findings: Findings, finding: Finding, added: list[Section]
+    findings: Findings, finding: FirstPage, added: list[Section]
 ) -> Iterator[_Offer]:
     """Likewise, where the selection rates are the finding."""
     cautions = finding.cautions
@@ -199,7 +199,7 @@ def _fits_seen_errors(findings: Findings, width: int) -> bool:
     return bool(bare and len(text_table(bare, width)) <= len(bare.rows) + 1)
 
 
-def _other_error(findings: Findings, finding: Finding, width: int) -> list[str]:
+def _other_error(findings: Findings, finding: FirstPage, width: int) -> list[str]:
     is_in_table = _fits_seen_errors(findings, width)
     return [] if is_in_table else _remark("Errors", finding.other_error).lines(width)
 

@@ -13,7 +13,7 @@ NO_RULING = "This is a statistical finding, not a legal ruling."
 
 
 @dataclass(frozen=True, kw_only=True)
-class Finding:
+class FirstPage:
     """Sentences by what they answer. All are about one group and the reference, or say if not."""
 
     question: str
@@ -42,7 +42,7 @@ class Finding:
     basis: Sequence[str]
 
     @staticmethod
-    def of(findings: Findings) -> "Finding":
+    def of(findings: Findings) -> "FirstPage":
         if selection.leads(findings):
             return _on_selection(findings)
         lead = Contrast.leading(findings)
@@ -50,7 +50,7 @@ class Finding:
         raw = list(grounds.raw_rates(findings, lead.gap))
         if not who:
             who, raw = raw, []
-        return Finding(
+        return FirstPage(
             question=_question(findings),
             status=words.verdict(findings),
             criterion=words.question(findings),
@@ -74,9 +74,9 @@ class Finding:
         )
 
 
-def _on_selection(findings: Findings) -> Finding:
+def _on_selection(findings: Findings) -> FirstPage:
     subject, attribute = findings.subject, words.attribute(findings.subject)
-    return Finding(
+    return FirstPage(
         question=f"How do selection rates differ by {attribute}?",
         status="causal question not asked",
         criterion=f"impact ratios by {attribute}",
