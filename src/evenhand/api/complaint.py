@@ -8,15 +8,15 @@ from evenhand.files import PathLike
 from evenhand.inference.contrasts import find_group
 from evenhand.inference.standard import choose_standard
 from evenhand.model.counterfactuals import (
-    Change,
+    FlipProbabilities,
     compute_complaint,
     own_group,
-    read_knowledge,
+    read_observations,
 )
 from evenhand.model.loading import load_model
 from evenhand.model.model import Model
 from evenhand.model.simulation import DRAWS, Simulation
-from evenhand.model.trial import put_to
+from evenhand.model.trial import resolve_question
 from evenhand.report.numbers import Numbers
 from evenhand.report.statements import ASSUMED
 from evenhand.report.text import Cell, Table, screen_width, series, text_table, wrap
@@ -32,9 +32,9 @@ class Complaint:
     other: str
     known: tuple[str, ...]
     basis: Basis
-    plain: Change
+    plain: FlipProbabilities
     """The outcome too may change with the group."""
-    if_innocent: Change
+    if_innocent: FlipProbabilities
     """The outcome is held at innocent in both groups: the complaint that the paper accepts."""
 
     def __repr__(self) -> str:
@@ -99,18 +99,18 @@ def complaint(
     True
     """
     model = model if isinstance(model, Model) else load_model(model)
-    trial = put_to(
+    trial = resolve_question(
         model, group=names("group", group), outcome=outcome, decision=decision, innocent=innocent
     )
-    knowledge = read_knowledge(trial.nodes, [known] if isinstance(known, str) else known)
-    own, groups = own_group(trial, knowledge), list(trial.groups)
+    observed = read_observations(trial.nodes, [known] if isinstance(known, str) else known)
+    own, groups = own_group(trial, observed), list(trial.groups)
     others = [name for name in groups if name != own]
     compared = others[0] if other is None else groups[find_group(other, groups)]
     if compared == own or (other is None and len(others) > 1):
         raise OptionError(f"Name the other group to compare with: one of {listed(others)}.")
     level = choose_standard(level=level).level
     plain, if_innocent, exact = compute_complaint(
-        trial, knowledge, compared, level, Simulation(draws, seed)
+        trial, observed, compared, level, Simulation(draws, seed)
     )
     basis: Basis = "exact" if exact else "simulated"
-    return Complaint(own, compared, tuple(knowledge.words), basis, plain, if_innocent)
+    return Complaint(own, compared, tuple(observed.words), basis, plain, if_innocent)

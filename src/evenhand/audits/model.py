@@ -15,16 +15,22 @@ from evenhand.inference.verdict import deciding_pair, judge
 from evenhand.model import evidence
 from evenhand.model.counterfactuals import compute_flips, counterfactual_fairness
 from evenhand.model.model import Model
-from evenhand.model.risks import Channels, compute_channels, compute_side, even, largest_group
+from evenhand.model.risks import (
+    ChannelShares,
+    compute_channels,
+    compute_rates,
+    equalized,
+    largest_group,
+)
 from evenhand.model.simulation import DRAWS, Simulation
-from evenhand.model.trial import Trial, put_to
+from evenhand.model.trial import Trial, resolve_question
 from evenhand.schema.audit import ERRORS, Identification, Standard, Subject
 from evenhand.schema.measurement import Measured
 from evenhand.spec.audit import AuditSpec
 
 
 def trial_of(model: Model, spec: AuditSpec) -> Trial:
-    return put_to(
+    return resolve_question(
         model,
         group=spec.group,
         outcome=spec.outcome,
@@ -48,7 +54,7 @@ def audit_model(model: Model, spec: AuditSpec) -> Analysis:
         reference = find_group(spec.reference, groups)
     comparisons = Comparisons(groups, reference, all_pairs=spec.compare == "pairs")
 
-    sides = [compute_side(trial, side, reference, level, simulation) for side in trial.sides]
+    sides = [compute_rates(trial, side, reference, level, simulation) for side in trial.sides]
     causal, observed = [side.risk for side in sides], [side.seen for side in sides]
     risks, seen = _risks(comparisons, causal), _risks(comparisons, observed)
     judgement = judge(_risks(comparisons, causal, equal), spec.standard(exact=_is_exact(risks)))
@@ -93,7 +99,7 @@ def audit_model(model: Model, spec: AuditSpec) -> Analysis:
 
 def _risks(comparisons: Comparisons, by_outcome: list[Estimate], equal: bool = False) -> Risks:
     """`equal` says that the graph makes them so, whatever their simulation error."""
-    return Risks.of(comparisons, [by_error(*(map(even, by_outcome) if equal else by_outcome))])
+    return Risks.of(comparisons, [by_error(*(map(equalized, by_outcome) if equal else by_outcome))])
 
 
 def _is_exact(risks: Risks) -> bool:
@@ -153,7 +159,7 @@ def _assumptions(model: Model, trial: Trial) -> Iterator[Finding]:
 
 
 def _notes(
-    trial: Trial, exact: Mapping[str, bool], channels: Channels | None, simulation: Simulation
+    trial: Trial, exact: Mapping[str, bool], channels: ChannelShares | None, simulation: Simulation
 ) -> Iterator[Finding]:
     if simulated := tuple(name for name, is_exact in exact.items() if not is_exact):
         yield f.Simulated(simulation.draws, simulated)

@@ -29,6 +29,7 @@ from evenhand.table.merging import merge
 
 LARGEST_GAMMA = 100.0
 _BINS = 200
+"""Of m. The bounds are piecewise linear in m, so only the bin that holds a kink is inexact."""
 _ROUNDING = 1e-12
 _TENTHS = np.linspace(0, 1, 11)
 _CURVE = (1.0, 1.1, 1.2, 1.35, 1.5, 1.75, 2.0, 2.5, 3.0, 4.0, 5.0, 7.0, 10.0)
@@ -113,6 +114,7 @@ class SensitivityModel:
         `gap` is the place of that interval's error and pair. Both are found at once, to half a per
         cent. Each is None if it is beyond `LARGEST_GAMMA`, or if there is nothing to undo.
         """
+        # Each round cuts both brackets into ten on a log scale, and 100 ** 0.001 is 1.005.
         holds, tips = np.ones((2, 1)), np.full((2, 1), LARGEST_GAMMA)
         counted, steps = self._pairs_that_count(judgement), len(_TENTHS) - 1
         standard = judgement.standard

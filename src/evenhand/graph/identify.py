@@ -25,6 +25,7 @@ from evenhand.graph.graph import Graph, written
 from evenhand.graph.paths import ancestry, reached, separated, shortest_paths
 
 MAX_REMEDY_TRIALS = 150
+"""Sets of unmeasured nodes that are tried. Each costs one run of the algorithm."""
 MOST_REMEDIES = 3
 
 
@@ -175,7 +176,7 @@ class Districts:
         return self.kernel(part, smaller, conditionals)
 
     def factor(self, node: str) -> Factor:
-        """The node given all before it, less those that the rest make irrelevant."""
+        """P(node | its predecessors), less the predecessors outside its Markov blanket."""
         earlier = self.graph.order[: self.graph.order.index(node)]
         given = self.blanket(node, within={*earlier, node})
         return Factor(node, tuple(other for other in earlier if other in given))
@@ -227,7 +228,7 @@ def _averaged(terms: Product, query: _Query) -> Product:
 
 
 def _fewest(items: list[str], works: Callable[[list[str]], bool]) -> list[str]:
-    """Drop items, in ever smaller blocks, for as long as the rest still work."""
+    """A minimal subset that `works`, by trying to drop halves, then quarters, and so on."""
     kept, blocks = items, [items]
     while blocks:
         block = blocks.pop()

@@ -29,7 +29,7 @@ _STRAIGHTNESS = (1, 2, 8)
 _SWEEPS = 12
 
 
-class Layout(NamedTuple):
+class Placement(NamedTuple):
     centres: dict[str, Point]
     routes: list[list[Point]]
     """For each edge, the points that it passes straight downwards, from box to box."""
@@ -44,13 +44,13 @@ class _Step(NamedTuple):
     lower: Place
 
 
-def lay_out(sizes: Mapping[str, Point], arrows: Sequence[Edge], links: Sequence[Edge]) -> Layout:
+def lay_out(sizes: Mapping[str, Point], arrows: Sequence[Edge], links: Sequence[Edge]) -> Placement:
     """Place boxes of these sizes. The routes are those of `arrows`, and then of `links`.
 
     An arrow points down. A link has no direction, and runs whichever way suits the arrows.
     """
     if not sizes:
-        return Layout({}, [], (0, 0))
+        return Placement({}, [], (0, 0))
     depth = _depths(list(sizes), arrows)
     downward = [(a, b) if (depth[a], a) < (depth[b], b) else (b, a) for a, b in links]
     edges = [*arrows, *downward]
@@ -70,9 +70,9 @@ def lay_out(sizes: Mapping[str, Point], arrows: Sequence[Edge], links: Sequence[
 
     box: dict[Place, Point] = defaultdict(lambda: (0, 0))
     box.update(sizes.items())
-    layers = _untangled(layers, steps)
+    layers = _fewest_crossings(layers, steps)
     ports = _ports(layers, steps, box)
-    return _assembled(layers, steps, box, ports, _abscissae(layers, box, ports), len(edges))
+    return _assembled(layers, steps, box, ports, _x_coordinates(layers, box, ports), len(edges))
 
 
 def _depths(nodes: list[str], edges: Sequence[Edge]) -> dict[str, int]:
@@ -81,11 +81,11 @@ def _depths(nodes: list[str], edges: Sequence[Edge]) -> dict[str, int]:
     lengths = [unit[head] - unit[tail] for tail, head in edges]
     # The small cost of depth itself lifts each separate part of the graph to the top.
     cost = sum(lengths, np.full(len(nodes), 1e-3))
-    depths = _cheapest(cost, [(length, 1) for length in lengths])
+    depths = _linear_program(cost, [(length, 1) for length in lengths])
     return dict(zip(nodes, map(round, depths), strict=True))
 
 
-def _untangled(layers: list[list[Place]], steps: list[list[_Step]]) -> list[list[Place]]:
+def _fewest_crossings(layers: list[list[Place]], steps: list[list[_Step]]) -> list[list[Place]]:
     """The order with the fewest crossings that some sweeps of the barycentre method find."""
     above: dict[Place, list[Place]] = defaultdict(list)
     below: dict[Place, list[Place]] = defaultdict(list)
@@ -128,10 +128,10 @@ def _ports(
     """How far right of their centres each step leaves its upper place and meets its lower one."""
     rank = _ranks(layers)
 
-    def offset(step: _Step, place: Place, fellows: list[_Step]) -> float:
-        fellows.sort(key=lambda it: (rank[it.upper], rank[it.lower], it.edge))
-        gap = min(_PORT_GAP, box[place][0] / (len(fellows) + 0.5))
-        return (fellows.index(step) - (len(fellows) - 1) / 2) * gap
+    def offset(step: _Step, place: Place, siblings: list[_Step]) -> float:
+        siblings.sort(key=lambda it: (rank[it.upper], rank[it.lower], it.edge))
+        gap = min(_PORT_GAP, box[place][0] / (len(siblings) + 0.5))
+        return (siblings.index(step) - (len(siblings) - 1) / 2) * gap
 
     return {
         step: (
@@ -143,7 +143,7 @@ def _ports(
     }
 
 
-def _abscissae(
+def _x_coordinates(
     layers: list[list[Place]], box: Mapping[Place, Point], ports: Mapping[_Step, Point]
 ) -> dict[Place, float]:
     """Each place's x, so that boxes keep apart and the lines go sideways as little as they can."""
@@ -166,7 +166,7 @@ def _abscissae(
     # A box between two others is as cheap anywhere between them. The mean of the leftmost and the
     # rightmost best solution centres it.
     nudge = 1e-4 * sum(unit[place] for place in places)
-    x = np.mean([_cheapest(cost + side * nudge, least) for side in (1, -1)], axis=0)
+    x = np.mean([_linear_program(cost + side * nudge, least) for side in (1, -1)], axis=0)
     return dict(zip(places, x.tolist(), strict=False))
 
 
@@ -177,7 +177,7 @@ def _assembled(
     ports: Mapping[_Step, Point],
     x: Mapping[Place, float],
     edges: int,
-) -> Layout:
+) -> Placement:
     """Stack the layers, and join the steps of each edge."""
     ends = {it: (x[it.upper] + ports[it][0], x[it.lower] + ports[it][1]) for it in ports}
     heights = [max(box[place][1] for place in layer) for layer in layers]
@@ -202,10 +202,10 @@ def _assembled(
         if isinstance(place, str)
     }
     width = max(x[place] + box[place][0] / 2 for place in x)
-    return Layout(centres, routes, (width, middles[-1] + heights[-1] / 2))
+    return Placement(centres, routes, (width, middles[-1] + heights[-1] / 2))
 
 
-def _cheapest(cost: Floats, least: Sequence[tuple[Floats, float]]) -> list[float]:
+def _linear_program(cost: Floats, least: Sequence[tuple[Floats, float]]) -> list[float]:
     """The v >= 0 that minimizes cost @ v, where row @ v >= bound for each (row, bound)."""
     from scipy.optimize import linprog
 

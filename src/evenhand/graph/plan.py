@@ -14,6 +14,7 @@ from evenhand.graph.identify import Hedge, identify
 Route = Adjustment | Formula
 
 _LIKE_A_TYPO = 0.85
+"""The similarity, by `difflib`, of names of seven letters that differ in one."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from evenhand.errors import FileError, GraphError, LimitError, listed
 from evenhand.files import read_text
 from evenhand.graph.graph import Graph
-from evenhand.graph.sketch import UNDIRECTED, Sketch
+from evenhand.graph.sketch import UNDIRECTED, AttributedGraph
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -117,4 +117,4 @@ def _from_networkx(network: "nx.Graph[Any]", labels: dict[str, str]) -> Graph:
     for node in getattr(network, "latents", ()):
         nodes[str(node)]["latent"] = True
     edges = network.edges(data=True)
-    return Sketch(nodes, [(str(a), str(b), marks) for a, b, marks in edges]).graph(labels)
+    return AttributedGraph(nodes, [(str(a), str(b), marks) for a, b, marks in edges]).graph(labels)

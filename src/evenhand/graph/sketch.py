@@ -30,7 +30,7 @@ _TRUTH = dict.fromkeys(["true", "yes", "1", "1.0"], True) | dict.fromkeys(
 
 
 @dataclass
-class Sketch:
+class AttributedGraph:
     """An edge means what Graphviz would draw, given `dir`, `arrowhead`, `arrowtail` and `style`."""
 
     nodes: dict[str, dict[str, object]] = field(default_factory=dict)
@@ -44,7 +44,7 @@ class Sketch:
         selected = tuple(node for node in marks if _marked(marks[node], SELECTED))
         latent = tuple(node for node in marks if _is_latent(marks[node]) and node not in selected)
         arrows, pairs = self._links(names)
-        hidden = dict(_told_apart(pairs, arrows))
+        hidden = dict(_with_distinct_keys(pairs, arrows))
         doubtful = dict.fromkeys(
             edge for edge, doubted in (*arrows.items(), *hidden.items()) if doubted
         )
@@ -96,7 +96,7 @@ def _is_arrowhead(edge: Arrow, value: object) -> bool:
     return shape != "none"
 
 
-def _told_apart(
+def _with_distinct_keys(
     pairs: Mapping[Arrow, bool], arrows: Mapping[Arrow, bool]
 ) -> Iterator[tuple[Arrow, bool]]:
     """Where only one of `a -> b` and `a <-> b` is doubtful, the second becomes `b <-> a`."""

@@ -15,7 +15,14 @@ from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
 from evenhand.errors import GraphError, LimitError, listed, unknown
 from evenhand.graph.graph import MAX_ARROWS, MAX_NODES, Graph
-from evenhand.graph.sketch import DOUBTFUL, LATENT, SELECTED, UNDIRECTED, Attributes, Sketch
+from evenhand.graph.sketch import (
+    DOUBTFUL,
+    LATENT,
+    SELECTED,
+    UNDIRECTED,
+    AttributedGraph,
+    Attributes,
+)
 
 MAX_NESTING = 20
 
@@ -85,19 +92,19 @@ def parse(text: str) -> Graph:
     # Programs that write DOT often number the nodes and put the column in the label.
     labels = {
         node: str(attributes["label"])
-        for node, attributes in reader.sketch.nodes.items()
+        for node, attributes in reader.parsed.nodes.items()
         if node.isdigit() and attributes.get("label", r"\N") != r"\N"
     }
-    return reader.sketch.graph(labels)
+    return reader.parsed.graph(labels)
 
 
 @dataclass
 class _Reader:
     is_dot: bool
-    sketch: Sketch = field(default_factory=Sketch)
+    parsed: AttributedGraph = field(default_factory=AttributedGraph)
 
     def block(self, block: Node, outer: dict[str, Attributes], depth: int) -> list[str]:
-        """Draw some statements, and give the nodes that they name."""
+        """Add a block's nodes and edges, and return the nodes that it names."""
         if depth > MAX_NESTING:
             raise LimitError(f"A graph's braces may be nested {MAX_NESTING} deep.")
         defaults, named = dict(outer), []
@@ -113,7 +120,7 @@ class _Reader:
             for link, (tails, heads) in zip(steps[1::2], pairwise(ends), strict=True):
                 self._join(cast(Token, link), tails, heads, {**defaults["edge"], **attributes})
             for node in ends[0] if len(ends) == 1 else ():
-                self.sketch.nodes[node] |= attributes
+                self.parsed.nodes[node] |= attributes
             named += [node for end in ends for node in end]
         return list(dict.fromkeys(named))
 
@@ -128,7 +135,7 @@ class _Reader:
         if isinstance(end, Tree):
             return self.block(end, defaults, depth + 1)
         name = _unquoted(end).strip()
-        self.sketch.nodes.setdefault(name, dict(defaults["node"]))
+        self.parsed.nodes.setdefault(name, dict(defaults["node"]))
         return [name]
 
     def _join(self, link: Token, tails: list[str], heads: list[str], marks: Attributes) -> None:
@@ -137,11 +144,11 @@ class _Reader:
             raise _at(link, "one side of this arrow is empty. Name a node there.")
         if not (backward or forward):
             raise _at(link, f"{link[:9]} is an undirected edge. {UNDIRECTED}")
-        if len(self.sketch.edges) + len(tails) * len(heads) > MAX_ARROWS:
+        if len(self.parsed.edges) + len(tails) * len(heads) > MAX_ARROWS:
             raise LimitError(f"A graph may have {MAX_NODES:,} nodes and {MAX_ARROWS:,} arrows.")
         if backward:
             marks = {**marks, "dir": "both" if forward else "back"}
-        self.sketch.edges += [(tail, head, marks) for tail, head in product(tails, heads)]
+        self.parsed.edges += [(tail, head, marks) for tail, head in product(tails, heads)]
 
 
 def _attributes(marks: Node, on_edge: bool) -> dict[str, object]:

@@ -1,6 +1,6 @@
-"""What is left of some columns once others are held fixed.
+"""The residuals of some columns given a conditioning set.
 
-Discrete columns are held fixed exactly, by centring within their strata. Continuous ones are
+Discrete columns are conditioned on exactly, by centring within their strata. Continuous ones are
 regressed out with curves and products: one least-squares fit serves every column tested against
 the same node, which a graph with thousands of pairs needs.
 """
@@ -18,49 +18,55 @@ from evenhand.learners.cells import Cells
 from evenhand.table.cases import Cases, Column
 
 FEW_VALUES = 10
+"""A number with no more distinct values is discrete."""
 PEOPLE_A_STRATUM = 10
+"""The customary ten observations for each parameter, be it a stratum's mean or a term."""
 ENOUGH_PEOPLE = 1_000
-MOST_LEVELS = 12
-MOST_TERMS = 200
+"""For any number of continuous columns. For d of them, 20 * 2^d people are enough too."""
+MOST_LEVELS, MOST_TERMS = 12, 200
+"""The levels of a column that are tested, and the terms of a regression. These bound the cost."""
 NEIGHBOURS = 4
-
+"""The k of the nearest-neighbour mean of the residuals."""
 _ROUNDING = 1e-7
-_FAR = 1e3
-_SLOW_WAVES = 3
-_AT_ONCE = 4096
+_BETWEEN_STRATA = 1e3
+"""A distance far beyond the logit of any rank, so that neighbours share a stratum if they can."""
+_LOW_FREQUENCIES = 3
+"""The cosines of a column that enter the regression before its interactions with levels."""
+_CASES_A_BLOCK = 4096
 
 
 @dataclass(frozen=True)
-class Shapes:
-    """Functions of one column, each a row with a value for every case."""
+class Expansion:
+    """Basis functions of one column, each array of shape (functions, cases)."""
 
     tested: Floats
     """Its commonest levels, or a line and a parabola."""
     curves: NDArray[np.float32]
-    place: Floats
+    """Cosines of its ranks. Empty for a discrete column."""
+    logit_rank: Floats
     """The logit of each value's rank, which spreads any tail evenly."""
     is_continuous: bool
 
     @staticmethod
-    def of(column: Column, people: Floats) -> "Shapes":
+    def of(column: Column, people: Floats) -> "Expansion":
         basis = make_basis(column, people)
         bins = basis.bins(column.values)
         continuous = basis.edges is not None and len(basis.edges) >= FEW_VALUES
         tested = basis.factors[: 2 if continuous else MOST_LEVELS]
         curves = basis.curves[1:] if continuous else basis.curves[:0]
         distinct, rank = np.unique(column.values, return_inverse=True)
-        place = np.log((rank + 1) / (len(distinct) - rank))
+        logit_rank = np.log((rank + 1) / (len(distinct) - rank))
         tested, curves = tested.take(bins, axis=1), curves.take(bins, axis=1)
-        return Shapes(tested.astype(np.float64), curves, place, continuous)
+        return Expansion(tested.astype(np.float64), curves, logit_rank, continuous)
 
-    def take(self, index: Ints) -> "Shapes":
+    def take(self, index: Ints) -> "Expansion":
         tested, curves = self.tested.take(index, axis=1), self.curves.take(index, axis=1)
-        return Shapes(tested, curves, self.place[index], self.is_continuous)
+        return Expansion(tested, curves, self.logit_rank[index], self.is_continuous)
 
 
 @dataclass(frozen=True)
-class Held:
-    """Some columns held fixed, on cases in which none of them is blank."""
+class Conditioning:
+    """The regression on a conditioning set, for cases in which none of its columns is blank."""
 
     cases: Cases
     strata: Ints
@@ -69,28 +75,28 @@ class Held:
     whitening: Floats
     """Its rows combine the terms into ones that are orthonormal under the weights."""
     neighbours: tuple[Ints, Ints] | None
-    """Each case's point among the held columns, and each point's nearest others."""
+    """Each case's point in the conditioning set's space, and each point's nearest others."""
 
     @staticmethod
-    def of(cases: Cases, shapes: Mapping[str, Shapes]) -> "Held | None":
+    def of(cases: Cases, expansions: Mapping[str, Expansion]) -> "Conditioning | None":
         """None where the people are too few to learn how the continuous columns act."""
-        cells, strata = Cells.of(cases, list(shapes))
-        nothing = np.empty((0, len(cases))), np.empty((0, 0))
-        smooth = [shape for shape in shapes.values() if shape.is_continuous]
-        if not smooth or cells.count * PEOPLE_A_STRATUM <= cases.people.sum():
-            return Held(cases, strata, *nothing, None)
-        if cases.people.sum() < min(20 * 2 ** len(smooth), ENOUGH_PEOPLE):
+        cells, strata = Cells.of(cases, list(expansions))
+        no_terms = np.empty((0, len(cases))), np.empty((0, 0))
+        continuous = [expansion for expansion in expansions.values() if expansion.is_continuous]
+        if not continuous or cells.count * PEOPLE_A_STRATUM <= cases.people.sum():
+            return Conditioning(cases, strata, *no_terms, None)
+        if cases.people.sum() < min(20 * 2 ** len(continuous), ENOUGH_PEOPLE):
             return None
-        discrete = [name for name, shape in shapes.items() if not shape.is_continuous]
+        discrete = [name for name, expansion in expansions.items() if not expansion.is_continuous]
         strata = Cells.of(cases, discrete)[1]
-        room = max(min(MOST_TERMS, len(cases) // PEOPLE_A_STRATUM), len(smooth))
-        terms = _terms(smooth, [shapes[name] for name in discrete], room)
+        most_terms = max(min(MOST_TERMS, len(cases) // PEOPLE_A_STRATUM), len(continuous))
+        terms = _terms(continuous, [expansions[name] for name in discrete], most_terms)
         for term, means in zip(terms, _means(terms, strata, cases.weight), strict=True):
             term -= means[strata]
-        spread, axes = np.linalg.eigh(_gram(terms, cases.weight))
-        kept = spread > _ROUNDING * cases.weight.sum()
-        whitening = (axes[:, kept] / np.sqrt(spread[kept])).T
-        return Held(cases, strata, terms, whitening, _neighbours(strata, smooth))
+        eigenvalues, axes = np.linalg.eigh(_gram(terms, cases.weight))
+        kept = eigenvalues > _ROUNDING * cases.weight.sum()
+        whitening = (axes[:, kept] / np.sqrt(eigenvalues[kept])).T
+        return Conditioning(cases, strata, terms, whitening, _neighbours(strata, continuous))
 
     @property
     def is_exact(self) -> bool:
@@ -101,14 +107,14 @@ class Held:
         return _means(values, self.strata, self.cases.weight).take(self.strata, axis=1)
 
     def residuals(self, values: Floats) -> Floats:
-        left = values - self.means(values)
+        residuals = values - self.means(values)
         if len(self.whitening):
-            explained = (left * self.cases.weight) @ self.terms.T @ self.whitening.T
-            left -= explained @ self.whitening @ self.terms
-        left[np.abs(left) < _ROUNDING] = 0
-        return left
+            explained = (residuals * self.cases.weight) @ self.terms.T @ self.whitening.T
+            residuals -= explained @ self.whitening @ self.terms
+        residuals[np.abs(residuals) < _ROUNDING] = 0
+        return residuals
 
-    def nearby(self, residuals: Floats) -> Floats:
+    def neighbour_means(self, residuals: Floats) -> Floats:
         """The mean residual of similar people, who share whatever the regression missed."""
         if self.neighbours is None:
             return np.zeros_like(residuals)
@@ -117,8 +123,11 @@ class Held:
         total = sum(means.take(others, axis=1) for others in nearest.T)
         return np.asarray(np.take(total, point, axis=1) / nearest.shape[1])
 
-    def shrinkage(self) -> Floats:
-        """The factor by which fitting has made each case's squared residual too small."""
+    def one_less_leverage(self) -> Floats:
+        """1 - h, by which fitting shrinks a squared residual, as in HC2 (MacKinnon and White 1985).
+
+        The terms' share of h is taken to be equal for all cases, and h is capped at a half.
+        """
         cases, strata = self.cases, self.strata
         if cases.cluster is None:
             squares = np.bincount(strata, cases.weight_squares)
@@ -126,51 +135,54 @@ class Held:
             clusters = np.unique(cases.cluster, return_inverse=True)[1]
             units, unit = np.unique(strata * len(cases) + clusters, return_inverse=True)
             squares = np.bincount(units // len(cases), np.bincount(unit, cases.weight) ** 2)
-        own_share = divide(squares, np.bincount(strata, cases.weight) ** 2)[strata]
-        return np.maximum(1 - own_share - len(self.whitening) / len(cases), 0.5)
+        stratum_leverage = divide(squares, np.bincount(strata, cases.weight) ** 2)[strata]
+        return np.maximum(1 - stratum_leverage - len(self.whitening) / len(cases), 0.5)
 
 
-def _neighbours(strata: Ints, smooth: Sequence[Shapes]) -> tuple[Ints, Ints]:
+def _neighbours(strata: Ints, continuous: Sequence[Expansion]) -> tuple[Ints, Ints]:
     from scipy.spatial import KDTree
 
-    axes = [strata * _FAR, *(it.place for it in smooth)]
+    axes = [strata * _BETWEEN_STRATA, *(it.logit_rank for it in continuous)]
     # Two points that differ hardly ever agree in a sum of irrational multiples.
     sums = sum(axis * np.sqrt(number + np.pi) for number, axis in enumerate(axes))
     first, point = np.unique(sums, return_index=True, return_inverse=True)[1:]
     points = np.column_stack(axes)[first]
     others = range(2, min(NEIGHBOURS + 1, len(points)) + 1) or [1]
     # In many dimensions the nearest are costly to find, and hardly nearer than the rest.
-    slack = max(0.5, len(smooth) / 4 - 0.5)
+    slack = max(0.5, len(continuous) / 4 - 0.5)
     nearest = KDTree(points, balanced_tree=False).query(points, list(others), slack, workers=-1)[1]
     return point, np.asarray(nearest, np.int64)
 
 
 def _gram(terms: Floats, weight: Floats) -> Floats:
-    """A few cases at a time, which keeps them in the processor's cache."""
+    """X W X', summed over blocks of cases that fit in the processor's cache."""
     gram = np.zeros((len(terms), len(terms)))
-    for start in range(0, len(weight), _AT_ONCE):
-        scaled = terms[:, start : start + _AT_ONCE] * np.sqrt(weight[start : start + _AT_ONCE])
+    for start in range(0, len(weight), _CASES_A_BLOCK):
+        block = slice(start, start + _CASES_A_BLOCK)
+        scaled = terms[:, block] * np.sqrt(weight[block])
         gram += scaled @ scaled.T
     return gram
 
 
-def _terms(smooth: Sequence[Shapes], discrete: Sequence[Shapes], room: int) -> Floats:
-    """As many as there is room for, the plainest first."""
-    lines, parabolas = ([it.tested[degree] for it in smooth] for degree in range(2))
+def _terms(
+    continuous: Sequence[Expansion], discrete: Sequence[Expansion], most_terms: int
+) -> Floats:
+    """The regressors, the simplest first: powers, cosines and products. Shape (terms, cases)."""
+    lines, parabolas = ([it.tested[degree] for it in continuous] for degree in range(2))
     levels = [level for it in discrete for level in it.tested]
-    slow = [wave for it in smooth for wave in it.curves[:_SLOW_WAVES]]
-    fast = [wave for it in smooth for wave in it.curves[_SLOW_WAVES:]]
+    low_frequency = [cosine for it in continuous for cosine in it.curves[:_LOW_FREQUENCIES]]
+    high_frequency = [cosine for it in continuous for cosine in it.curves[_LOW_FREQUENCIES:]]
     products: list[tuple[NDArray[np.floating], ...]] = [
         *((it,) for it in lines + parabolas),
         *combinations(lines, 2),
-        *((it,) for it in slow),
+        *((it,) for it in low_frequency),
         *((line, level) for line in lines for level in levels),
-        *((it,) for it in fast),
+        *((it,) for it in high_frequency),
         *((parabola, other) for parabola in parabolas for other in lines + levels),
         *combinations(parabolas, 2),
-        *islice(combinations(lines, 3), room),
+        *islice(combinations(lines, 3), most_terms),
     ]
-    terms = np.ones((min(room, len(products)), len(lines[0])))
+    terms = np.ones((min(most_terms, len(products)), len(lines[0])))
     for term, factors in zip(terms, products, strict=False):
         for factor in factors:
             term *= factor

@@ -1,7 +1,7 @@
 """Tests of conditional independence, from the products of two columns' residuals.
 
 Shah and Peters (2020), "The hardness of conditional independence testing and the generalised
-covariance measure"; taken in parts of the population too, so that opposite dependences do not
+covariance measure"; taken in subgroups of the population too, so that opposite dependences do not
 cancel, as in Scheidegger, Hörrmann and Bühlmann (2022), "The weighted generalised covariance
 measure". One pair's statistics are joined by Bonferroni's inequality.
 """
@@ -13,30 +13,31 @@ from dataclasses import dataclass
 import numpy as np
 
 from evenhand.arrays import Bools, Floats, divide
-from evenhand.graph_check.residuals import Held, Shapes
+from evenhand.graph_check.residuals import Conditioning, Expansion
 from evenhand.table.cases import Cases
 
-LEAST_ALLOWANCE = 0.01
-MISSED_FOR_EACH_SEEN = 4.0
-"""Neighbours show only part of what a regression missed. Chosen by simulation."""
-MOST_PARTS = 12
+LEAST_BIAS = 0.01
+"""A convention: after a regression, a partial correlation below this is never evidence."""
+BIAS_FACTOR = 4.0
+"""Neighbours' residuals show only part of a regression's misfit. Chosen by simulation."""
+MOST_SUBGROUPS = 12
 
 
 @dataclass(frozen=True)
 class Dependence:
     effect: float
     """The partial correlation of the two functions of the columns that show it most clearly."""
-    strength: float
+    z_score: float
     """That correlation in standard errors."""
     p_value: float
-    largest: float
+    upper_limit: float
     """Two standard errors above the largest correlation in the whole population."""
     comparisons: int
 
 
 def dependences(
     cases: Cases,
-    shapes: Mapping[str, Shapes],
+    expansions: Mapping[str, Expansion],
     firsts: Sequence[str],
     second: str,
     given: Sequence[str],
@@ -47,110 +48,119 @@ def dependences(
     """
     names = [*firsts, second, *given]
     complete = np.flatnonzero(~np.any([np.isnan(cases[name]) for name in names], axis=0))
-    if len(complete) < 2 or not len(shapes[second].tested):
+    if len(complete) < 2 or not len(expansions[second].tested):
         return [None] * len(firsts)
     if len(complete) < len(cases):
-        cases, shapes = cases.take(complete), {it: shapes[it].take(complete) for it in names}
-    held = Held.of(cases, {name: shapes[name] for name in given})
-    if held is None:
+        cases = cases.take(complete)
+        expansions = {name: expansions[name].take(complete) for name in names}
+    conditioning = Conditioning.of(cases, {name: expansions[name] for name in given})
+    if conditioning is None:
         return [None] * len(firsts)
-    own = held.residuals(np.concatenate([shapes[name].tested for name in firsts]))
-    other = held.residuals(shapes[second].tested)
-    allowances = _allowances(held, own, other)
-    parts = list(_parts(held, [shapes[name] for name in given]))
-    correlations, errors = _correlations(held, own, other - held.nearby(other), parts)
-    ends = np.cumsum([len(shapes[name].tested) for name in firsts])[:-1]
-    by_column = (np.split(it, ends, axis=-1) for it in (correlations, errors, allowances))
-    return list(map(_judged, *by_column))
+    own = conditioning.residuals(np.concatenate([expansions[name].tested for name in firsts]))
+    other = conditioning.residuals(expansions[second].tested)
+    bias_bounds = _bias_bounds(conditioning, own, other)
+    subgroups = list(_subgroups(conditioning, [expansions[name] for name in given]))
+    correlations, errors = _correlations(
+        conditioning, own, other - conditioning.neighbour_means(other), subgroups
+    )
+    ends = np.cumsum([len(expansions[name].tested) for name in firsts])[:-1]
+    by_column = (np.split(it, ends, axis=-1) for it in (correlations, errors, bias_bounds))
+    return list(map(_dependence, *by_column))
 
 
-def _allowances(held: Held, own: Floats, other: Floats) -> Floats:
-    """The correlation that two regressions could leave by their own fault.
+def _bias_bounds(conditioning: Conditioning, own: Floats, other: Floats) -> Floats:
+    """The residual correlation that misfit alone could cause, by row of `other` and of `own`.
 
-    It is large only where both missed something, which shows as residuals like their neighbours'.
+    It is the product of the two regressions' errors (Shah and Peters 2020), each judged
+    by the correlation of its residuals with their neighbours'.
     """
-    if held.is_exact:
+    if conditioning.is_exact:
         return np.zeros((len(other), len(own)))
 
-    def likeness(rows: Floats) -> Floats:
-        return divide(
-            (rows * held.nearby(rows)) @ held.cases.weight, rows**2 @ held.cases.weight, 0.0
-        )
+    def neighbour_correlation(rows: Floats) -> Floats:
+        weight = conditioning.cases.weight
+        return divide((rows * conditioning.neighbour_means(rows)) @ weight, rows**2 @ weight, 0.0)
 
-    # Fitting a smooth term leaves neighbours a little unlike. A tenth of the terms show how much.
-    terms, fitted = len(held.whitening), 0.0
+    # Fitting biases that correlation downwards. Every tenth term estimates by how much.
+    terms, fitted = len(conditioning.whitening), 0.0
     if terms:
-        some = held.whitening[::10] @ held.terms
-        fitted = likeness(some).mean() * terms / max(len(held.cases) - terms, 1)
-    missed = [np.maximum(likeness(rows) + fitted, 0) for rows in (other, own)]
-    return LEAST_ALLOWANCE + MISSED_FOR_EACH_SEEN * np.sqrt(np.outer(*missed))
+        some = conditioning.whitening[::10] @ conditioning.terms
+        residual_freedom = max(len(conditioning.cases) - terms, 1)
+        fitted = neighbour_correlation(some).mean() * terms / residual_freedom
+    misfit = [np.maximum(neighbour_correlation(rows) + fitted, 0) for rows in (other, own)]
+    return LEAST_BIAS + BIAS_FACTOR * np.sqrt(np.outer(*misfit))
 
 
-def _parts(held: Held, given: Sequence[Shapes]) -> Iterator[Bools]:
-    """Everyone; then the largest strata, and the two sides of each column that is held fixed."""
-    everyone = np.ones(len(held.cases), bool)
+def _subgroups(conditioning: Conditioning, given: Sequence[Expansion]) -> Iterator[Bools]:
+    """Everyone; then the largest strata, and the two sides of each conditioning column."""
+    everyone = np.ones(len(conditioning.cases), bool)
     yield everyone
-    sizes = np.bincount(held.strata, held.cases.people)
+    sizes = np.bincount(conditioning.strata, conditioning.cases.people)
     if len(sizes) > 1:
-        yield from (held.strata == it for it in np.argsort(-sizes, kind="stable")[:MOST_PARTS])
-    if len(given) > 1 or any(shape.is_continuous for shape in given):
-        for shape in given[:MOST_PARTS]:
-            for side in shape.tested[:1] > 0:
+        yield from (
+            conditioning.strata == it for it in np.argsort(-sizes, kind="stable")[:MOST_SUBGROUPS]
+        )
+    if len(given) > 1 or any(column.is_continuous for column in given):
+        for column in given[:MOST_SUBGROUPS]:
+            for side in column.tested[:1] > 0:
                 yield from (side, ~side)
 
 
 def _correlations(
-    held: Held, own: Floats, other: Floats, parts: Sequence[Bools]
+    conditioning: Conditioning, own: Floats, other: Floats, subgroups: Sequence[Bools]
 ) -> tuple[Floats, Floats]:
-    """Correlations and their standard errors, by part, row of `other` and row of `own`.
+    """Correlations and their standard errors, by subgroup, row of `other` and row of `own`.
 
-    A variance is the largest of three: as seen, as seen by cluster, and as expected. The seen one
-    is too small where two rare levels happen never to meet, and the expected one where they do.
+    A variance is the largest of three: the sandwich, the cluster-robust sandwich, and that under
+    independence. A sandwich is too small where two rare levels happen never to meet, and the last
+    where they do.
     """
-    cases, squares = held.cases, own**2
-    inside = np.array(parts, np.float64)
-    probes = (inside[:, None] * other).reshape(-1, len(cases))
-    shrinkage = held.shrinkage()
-    scale = probes**2 * cases.weight_squares / shrinkage
+    cases, squares = conditioning.cases, own**2
+    inside = np.array(subgroups, np.float64)
+    masked = (inside[:, None] * other).reshape(-1, len(cases))
+    one_less_leverage = conditioning.one_less_leverage()
+    scale = masked**2 * cases.weight_squares / one_less_leverage
     typical = ((inside * _typical_squares(cases, inside))[:, None] * other**2).reshape(scale.shape)
-    expected = held.means(squares).T
+    expected = conditioning.means(squares).T
     variance = np.max([scale @ squares.T, scale @ expected, typical @ expected], axis=0)
     if cases.cluster is not None:
         starts = np.flatnonzero(np.append(True, cases.cluster[1:] != cases.cluster[:-1]))
-        for row, probe in enumerate(probes * cases.weight / np.sqrt(shrinkage)):
-            totals = np.add.reduceat(own * probe, starts, axis=1)
+        for row, product in enumerate(masked * cases.weight / np.sqrt(one_less_leverage)):
+            totals = np.add.reduceat(own * product, starts, axis=1)
             variance[row] = np.maximum(variance[row], (totals**2).sum(axis=1))
-    shape = len(parts), len(other), len(own)
+    shape = len(subgroups), len(other), len(own)
     spread = np.sqrt(
         ((inside * cases.weight) @ squares.T)[:, None] * (other**2 @ cases.weight)[:, None]
     )
-    covariance = ((probes * cases.weight) @ own.T).reshape(shape)
+    covariance = ((masked * cases.weight) @ own.T).reshape(shape)
     return divide(covariance, spread, 0.0), divide(np.sqrt(variance).reshape(shape), spread, 0.0)
 
 
 def _typical_squares(cases: Cases, inside: Floats) -> Floats:
-    """Squared weights for parts that may by chance lack the heavy ones: four of those are added."""
+    """Expected squared weights. A subgroup may lack heavy people by chance, so each gains four."""
     usual = cases.weight_squares.sum() / cases.people.sum()
     added = 4 * ((cases.weight_squares / cases.people).max() - usual)
     spread = divide(added, inside @ cases.weight, 0.0)[:, None]
     return np.asarray(cases.weight * (cases.weight_squares.sum() / cases.weight.sum() + spread))
 
 
-def _judged(correlations: Floats, errors: Floats, allowances: Floats) -> Dependence | None:
+def _dependence(correlations: Floats, errors: Floats, bias_bounds: Floats) -> Dependence | None:
     if not errors.any():
         return None
     size, counts = np.abs(correlations), np.count_nonzero(errors, axis=(1, 2))
-    # The whole population gets half of the level, and its parts share the rest.
-    shares = np.full(len(counts), 2 * counts[1:].sum())
-    shares[0] = counts[0] * (2 if counts[1:].any() else 1)
-    beyond = divide(np.maximum(size - allowances, 0), errors, 0.0).max(axis=(1, 2))
-    chances = [math.erfc(z / math.sqrt(2)) * max(n, 1) for z, n in zip(beyond, shares, strict=True)]
-    strengths = divide(size, errors, 0.0)
-    clearest = np.argmax(strengths)
+    # The whole population gets half of the level, and its subgroups share the rest.
+    bonferroni = np.full(len(counts), 2 * counts[1:].sum())
+    bonferroni[0] = counts[0] * (2 if counts[1:].any() else 1)
+    excess_z = divide(np.maximum(size - bias_bounds, 0), errors, 0.0).max(axis=(1, 2))
+    p_values = [
+        math.erfc(z / math.sqrt(2)) * max(n, 1) for z, n in zip(excess_z, bonferroni, strict=True)
+    ]
+    z_scores = divide(size, errors, 0.0)
+    clearest = np.argmax(z_scores)
     return Dependence(
         effect=float(size.flat[clearest]),
-        strength=float(strengths.flat[clearest]),
-        p_value=min(1.0, *chances),
-        largest=float((size + 2 * errors)[0].max()),
+        z_score=float(z_scores.flat[clearest]),
+        p_value=min(1.0, *p_values),
+        upper_limit=float((size + 2 * errors)[0].max()),
         comparisons=int(counts.sum()),
     )

@@ -17,7 +17,7 @@ from evenhand.graph.implications import (
     without_each_arrow,
 )
 from evenhand.graph.paths import Arrow
-from evenhand.graph_check.residuals import Shapes
+from evenhand.graph_check.residuals import Expansion
 from evenhand.graph_check.statistics import Dependence, dependences
 from evenhand.progress import track
 from evenhand.schema.audit import Independence
@@ -27,9 +27,11 @@ NEGLIGIBLE = 0.1
 """An arrow is called unneeded only where its partial correlation is surely below this."""
 MAX_CASES, FEWEST_CASES = 100_000, 2_000
 MAX_CASES_TIMES_FITS = 3_000_000
+"""The more regressions a graph needs, the smaller the sample, between the two limits above."""
 _USUAL_WIDTH = 3  # A fit on more columns than this counts as several.
 
 Batches = Mapping[tuple[str, tuple[str, ...], str], list[str]]
+"""The first nodes of tests, by their second node, conditioning set and any node with blanks."""
 
 
 @dataclass(frozen=True)
@@ -57,14 +59,14 @@ def check_graph(
     Of `design`, only the counts, weights and cluster are read.
     """
     nodes = checkable(graph, table.columns)
-    implied, doubts = implications(graph, nodes), list(without_each_arrow(graph, nodes))
+    implied, if_no_arrow = implications(graph, nodes), list(without_each_arrow(graph, nodes))
     found: dict[Separation, Dependence] = {}
     sample = None
-    if questions := implied + doubts:
-        used = sorted({node for it in questions for node in (it.first, it.second, *it.given)})
-        amounts = {"counts": design.counts, "weights": design.weights, "cluster": design.cluster}
-        dataset = load(table, Layout(covariates=tuple(used), **amounts), seed)  # type: ignore[arg-type]
-        batches = _batches(questions, dataset.cases)
+    if hypotheses := implied + if_no_arrow:
+        used = sorted({node for it in hypotheses for node in (it.first, it.second, *it.given)})
+        layout = Layout(counts=design.counts, weights=design.weights, cluster=design.cluster)
+        dataset = load(table, replace(layout, covariates=tuple(used)), seed)
+        batches = _batches(hypotheses, dataset.cases)
         fits = sum(max(len(given) / _USUAL_WIDTH, 1) for _, given, _ in batches)
         most = int(np.clip(MAX_CASES_TIMES_FITS / fits, FEWEST_CASES, MAX_CASES))
         cases = _drawn(dataset.cases, most, seed)
@@ -74,7 +76,7 @@ def check_graph(
             sample = float(cases.people.sum())
     independences = _corrected(implied, found, level)
     refuted = [Separation(it.first, it.second, it.given) for it in independences if it.rejected]
-    unneeded = (it for it in doubts if it in found and _is_negligible(found[it], level))
+    unneeded = (it for it in if_no_arrow if it in found and _is_negligible(found[it], level))
     return replace(
         _skipping(graph, nodes, table.columns),
         independences=independences,
@@ -106,7 +108,7 @@ def _corrected(
 ) -> tuple[Independence, ...]:
     """The least likely first, and those that could not be tested last."""
     tested = [it for it in implied if it in found]
-    tested.sort(key=lambda it: (found[it].p_value, -found[it].strength))
+    tested.sort(key=lambda it: (found[it].p_value, -found[it].z_score))
     p_values = dict(zip(tested, holm([found[it].p_value for it in tested]), strict=True))
     return tuple(
         Independence(
@@ -128,17 +130,17 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return [float(it) for it in np.minimum(stepped, 1)[np.argsort(order)]]
 
 
-def _batches(questions: Sequence[Separation], cases: Cases) -> Batches:
+def _batches(hypotheses: Sequence[Separation], cases: Cases) -> Batches:
     """The tests that share their rows and their fit. A column with blanks has rows of its own."""
     blank = {name for name in cases.columns if np.isnan(cases[name]).any()}
     batches = defaultdict(list)
-    for it in questions:
+    for it in hypotheses:
         batches[it.second, it.given, it.first if it.first in blank else ""].append(it.first)
     return batches
 
 
 def _drawn(cases: Cases, most: int, seed: int) -> Cases:
-    """The cases with any weight, in the order of their clusters; past `most`, of random people."""
+    """The cases with any weight, sorted by cluster. Past `most`, a Bernoulli sample of people."""
     if len(cases) > most:
         whole = cases.whole_people
         share = (
@@ -151,12 +153,14 @@ def _drawn(cases: Cases, most: int, seed: int) -> Cases:
 
 
 def _tested(cases: Cases, batches: Batches) -> dict[Separation, Dependence]:
-    shapes = {name: Shapes.of(column, cases.people) for name, column in cases.columns.items()}
+    expansions = {
+        name: Expansion.of(column, cases.people) for name, column in cases.columns.items()
+    }
     return {
         Separation(first, second, given): dependence
         for (second, given, _), firsts in track(batches.items(), "Testing the graph", len(batches))
         for first, dependence in zip(
-            firsts, dependences(cases, shapes, firsts, second, given), strict=True
+            firsts, dependences(cases, expansions, firsts, second, given), strict=True
         )
         if dependence
     }
@@ -164,4 +168,4 @@ def _tested(cases: Cases, batches: Batches) -> dict[Separation, Dependence]:
 
 def _is_negligible(dependence: Dependence, level: float) -> bool:
     critical = -NormalDist().inv_cdf((1 - level) / (2 * dependence.comparisons))
-    return dependence.largest < NEGLIGIBLE and dependence.strength < critical
+    return dependence.upper_limit < NEGLIGIBLE and dependence.z_score < critical

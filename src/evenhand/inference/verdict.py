@@ -172,7 +172,7 @@ def _pair_verdicts(
     shown = excludes_zero(*wide)
     lows, highs = np.where(violated, wide, plain).tolist()
     middle, width = (by_pair.lower + by_pair.upper).tolist(), by_pair.upper - by_pair.lower
-    prospects = cache(lambda: _prospects(risks, standard, level))
+    prospects = cache(lambda: _sample_size_needed(risks, standard, level))
     verdict: Verdict
     for e, error in enumerate(ERRORS):
         for p, pair in enumerate(risks.comparisons.pairs.tolist()):
@@ -184,15 +184,15 @@ def _pair_verdicts(
             elif satisfied[e, p]:
                 verdict, reason = "satisfied", _INSIDE
             else:
-                vague = a if width[e, p, a] >= width[e, p, b] else b
-                size, (decidable, growth) = by_pair.effective_size[e, p, vague], prospects()
-                facts = groups[pair[vague]], width[e, p, vague], size, decidable[e, p]
+                wider = a if width[e, p, a] >= width[e, p, b] else b
+                size, (decidable, growth) = by_pair.effective_size[e, p, wider], prospects()
+                facts = groups[pair[wider]], width[e, p, wider], size, decidable[e, p]
                 verdict, reason = "inconclusive", _obstacle(*facts, growth[e, p], identified)
             names = groups[pair[a]], groups[pair[b]]
             yield PairVerdict(*names, error, verdict, reason, low, high, bool(shown[e, p]))
 
 
-def _prospects(risks: Risks, standard: Standard, level: float) -> tuple[Bools, Floats]:
+def _sample_size_needed(risks: Risks, standard: Standard, level: float) -> tuple[Bools, Floats]:
     """For each pair: whether enough people could settle it, and how many times as many could.
 
     How many would settle a gap turns on its true distance from the tolerance, which an open

@@ -15,7 +15,7 @@ from evenhand.inference.standard import EXACT_TOLERANCE
 from evenhand.model.node import Nodes, among, find_node, find_state, settle
 from evenhand.model.probabilities import (
     LEAST_SIMULATED_PEOPLE,
-    Block,
+    Events,
     probabilities,
     probabilities_of,
 )
@@ -41,7 +41,7 @@ def compute_flips(
     groups = dict(trial.groups)
     name = list(groups)[reference]
     usual = groups.pop(name)
-    each = np.eye(len(groups)).repeat(2, axis=1)
+    either_way = np.eye(len(groups)).repeat(2, axis=1)
     reachable = {
         None: bool(trial.facts.unmediated_path or trial.facts.mediated),
         trial.sides[0]: bool(trial.facts.unmediated_path),
@@ -50,7 +50,7 @@ def compute_flips(
     for row, side in enumerate(reachable):
         if reachable[side]:
             events = [e for own in groups.values() for e in _changes(trial, own, usual, side)]
-            found = probabilities_of(trial.nodes, Block(events, each), simulation)
+            found = probabilities_of(trial.nodes, Events(events, either_way), simulation)
             values[row], exact = found.estimate.value.clip(0, 1), exact and found.exact
             errors = np.maximum(errors, found.estimate.standard_error())
     rows = zip(groups, *values.tolist(), errors.tolist(), strict=True)
@@ -66,7 +66,7 @@ def counterfactual_fairness(trial: Trial, flips: Sequence[Flip], exact: bool) ->
     return Ruling("inconclusive", Undecidable("simulation"))
 
 
-class Change(NamedTuple):
+class FlipProbabilities(NamedTuple):
     """The probability that the decision would have differed, and in which direction."""
 
     differs: Share
@@ -74,15 +74,17 @@ class Change(NamedTuple):
     to_adverse: Share
 
 
-class Knowledge(NamedTuple):
+class Observations(NamedTuple):
+    """What is known of one person: events, the exact values of numbers, and both in words."""
+
     claims: list[Claim]
     measured: dict[str, float]
     words: list[str]
 
 
-def read_knowledge(nodes: Nodes, known: Mapping[str, object] | Sequence[str]) -> Knowledge:
+def read_observations(nodes: Nodes, known: Mapping[str, object] | Sequence[str]) -> Observations:
     """Facts about one person: values by node, or conditions such as `score >= 5`."""
-    knowledge = Knowledge([], {}, [])
+    observed = Observations([], {}, [])
     if isinstance(known, Mapping):
         values = [(name, str(value)) for name, value in known.items()]
         conditions = []
@@ -90,23 +92,23 @@ def read_knowledge(nodes: Nodes, known: Mapping[str, object] | Sequence[str]) ->
         conditions = [parse_condition(text, nodes, "node") for text in known]
         values = [(c.name, c.values[0]) for c in conditions if c.operator == "="]
     for name, value in values:
-        knowledge.words.append(f"{name} = {value}")
+        observed.words.append(f"{name} = {value}")
         if states := find_node(nodes, name).states:
-            knowledge.claims.append(Claim(ACTUAL, name, among([find_state(value, states, name)])))
-        elif (number := as_number(value)) is None or name in knowledge.measured:
+            observed.claims.append(Claim(ACTUAL, name, among([find_state(value, states, name)])))
+        elif (number := as_number(value)) is None or name in observed.measured:
             raise OptionError(f"{name!r} needs one number as its value, not {listed([value])}.")
         else:
-            knowledge.measured[name] = number
+            observed.measured[name] = number
     for condition in (c for c in conditions if c.operator != "="):
         condition, test = settle(condition, nodes[condition.name])
-        knowledge.words.append(str(condition))
-        knowledge.claims.append(Claim(ACTUAL, condition.name, test))
-    return knowledge
+        observed.words.append(str(condition))
+        observed.claims.append(Claim(ACTUAL, condition.name, test))
+    return observed
 
 
-def own_group(trial: Trial, knowledge: Knowledge) -> str:
+def own_group(trial: Trial, observed: Observations) -> str:
     """The one group that fits what is known."""
-    about = [claim for claim in knowledge.claims if claim.node in trial.traits]
+    about = [claim for claim in observed.claims if claim.node in trial.traits]
     fitting = [
         name
         for name, group in trial.groups.items()
@@ -120,31 +122,32 @@ def own_group(trial: Trial, knowledge: Knowledge) -> str:
 
 
 def compute_complaint(
-    trial: Trial, knowledge: Knowledge, other: str, level: float, simulation: Simulation
-) -> tuple[Change, Change, bool]:
+    trial: Trial, observed: Observations, other: str, level: float, simulation: Simulation
+) -> tuple[FlipProbabilities, FlipProbabilities, bool]:
     """The change with the outcome free and held at innocent, and whether both are exact.
 
     By abduction, action and prediction (Pearl 2009, theorem 7.1.7).
     """
-    own = own_group(trial, knowledge)
+    own = own_group(trial, observed)
     changes = [
-        [*knowledge.claims, *event]
+        [*observed.claims, *event]
         for side in (None, trial.sides[0])
         for event in _changes(trial, trial.groups[own], trial.groups[other], side)
     ]
-    blocks = {"person": Block([*changes, knowledge.claims])}
-    simulation = replace(simulation, measured=knowledge.measured)
+    blocks = {"person": Events([*changes, observed.claims])}
+    simulation = replace(simulation, measured=observed.measured)
     found, exact, _ = probabilities(trial.nodes, blocks, simulation)["person"]
     people = np.inf if found.sums is None else found.sums.effective_size("person")[-1]
     if exact and not found.value[-1]:
-        raise OptionError(f"In this model nobody has {listed(knowledge.words)} all at once.")
+        raise OptionError(f"In this model nobody has {listed(observed.words)} all at once.")
     if people < LEAST_SIMULATED_PEOPLE:
         raise OptionError(
             f"Only about {people:.0f} of {simulation.draws:,} simulated people fit what is known. "
             "Give fewer facts, or more draws."
         )
+    # Under each of the two interventions: either flip, then each alone, given what is known.
     sums = np.kron(np.eye(2), [[1, 1], [1, 0], [0, 1]]).astype(np.float64)
     rates = Estimate.of(found[:4].combined(sums) / found[[4] * 6], people)
     limits = rates.limits(level)
     shares = list(map(Share, rates.point.tolist(), limits.low.tolist(), limits.high.tolist()))
-    return Change(*shares[:3]), Change(*shares[3:]), exact
+    return FlipProbabilities(*shares[:3]), FlipProbabilities(*shares[3:]), exact

@@ -14,10 +14,10 @@ from evenhand.inference.findings import Assumed
 from evenhand.inference.tabulate import number
 from evenhand.model.fact_finder import FactFinder
 from evenhand.model.node import Mechanism, Node, Nodes, Test, among, ancestors, constraints, settle
-from evenhand.model.probabilities import Block, joint_or_simulated, probabilities, probabilities_of
+from evenhand.model.probabilities import Events, joint_or_simulated, probabilities, probabilities_of
 from evenhand.model.risks import risk_block
 from evenhand.model.simulation import Simulation, batches
-from evenhand.model.trial import Trial, holding
+from evenhand.model.trial import Trial, in_states
 from evenhand.model.worlds import ACTUAL, Claim
 from evenhand.progress import track
 from evenhand.schema.audit import Evidence
@@ -56,11 +56,11 @@ def weigh_evidence(
 
 
 def _gap_and_accuracy(trial: Trial, reference: int, simulation: Simulation) -> tuple[float, float]:
-    guilty = holding({trial.outcome: trial.sides[1]})
+    guilty = in_states({trial.outcome: trial.sides[1]})
     others = Claim(ACTUAL, trial.outcome, lambda values: values != trial.sides[1])
     blocks = {
         "risk": risk_block(trial, trial.sides[0]),
-        "right": Block([[*guilty, trial.adverse()], [others, trial.favourable()]]),
+        "right": Events([[*guilty, trial.adverse()], [others, trial.favourable()]]),
     }
     found = probabilities(trial.nodes, blocks, simulation)
     gaps = found["risk"].estimate.gap(reference).value
@@ -76,11 +76,11 @@ def _incriminating(trial: Trial, name: str, simulation: Simulation) -> tuple[str
         halves = [Condition(name, side, (f"{np.median(sample):.3g}",)) for side in ("<=", ">")]
         tests = {f"{c.operator} {c.values[0]}": settle(c, node)[1] for c in halves}
     events = [
-        [Claim(ACTUAL, name, test), *holding({trial.outcome: side})]
+        [Claim(ACTUAL, name, test), *in_states({trial.outcome: side})]
         for side in trial.sides
         for test in tests.values()
     ]
-    joint = probabilities_of(trial.nodes, Block(events), simulation).estimate.value.reshape(2, -1)
+    joint = probabilities_of(trial.nodes, Events(events), simulation).estimate.value.reshape(2, -1)
     guilt = divide(joint[1], joint.sum(axis=0), otherwise=-1.0).round(12)
     return list(tests.items())[len(tests) - 1 - int(guilt[::-1].argmax())]
 
@@ -93,7 +93,7 @@ def _likelihood_ratios(
         for side in trial.sides
         for group in trial.groups.values()
     ]
-    found = probabilities_of(trial.nodes, Block(events), simulation).estimate.value.reshape(2, -1)
+    found = probabilities_of(trial.nodes, Events(events), simulation).estimate.value.reshape(2, -1)
     return dict(zip(trial.groups, map(number, divide(found[1], found[0])), strict=True))
 
 
@@ -106,20 +106,22 @@ def _toggled(trial: Trial, decider: Mechanism | None, piece: Evidence, seed: int
         return {**nodes, decision: replace(decider, evidence=evidence).bind(nodes)}
     if not piece.admitted:
         return {**nodes, decision: _admitting(trial, piece.name, seed)}
+    # The decision reads an independent copy of the evidence, which has its own ancestors.
     lineage = ancestors(nodes, [piece.name, *constraints(nodes)])
-    stranger = {_strangers(name): _reading(nodes[name], lineage) for name in lineage}
-    return {**nodes, **stranger, decision: _reading(nodes[decision], [piece.name])}
+    copies = {_copy_name(name): _reading_copies(nodes[name], lineage) for name in lineage}
+    return {**nodes, **copies, decision: _reading_copies(nodes[decision], [piece.name])}
 
 
-def _strangers(name: str) -> str:
-    return f"{name}\tof a stranger"
+def _copy_name(name: str) -> str:
+    return f"{name}\tcopy"
 
 
-def _reading(node: Node, swapped: Sequence[str]) -> Node:
-    return replace(node, parents=tuple(_strangers(p) if p in swapped else p for p in node.parents))
+def _reading_copies(node: Node, swapped: Sequence[str]) -> Node:
+    return replace(node, parents=tuple(_copy_name(p) if p in swapped else p for p in node.parents))
 
 
 def _admitting(trial: Trial, name: str, seed: int) -> Node:
+    """The decision with its odds multiplied by the likelihood ratio of one more node."""
     node = trial.nodes[trial.decision.name]
     if node.table is None or not trial.nodes[name].states or trial.outcome in node.parents:
         raise ModelError("Only a table that does not read the outcome can take in more evidence.")

@@ -8,7 +8,7 @@ import numpy as np
 from evenhand.arrays import Floats, divide, indicator
 from evenhand.model.elimination import Factor, IntractableError, check_size, sum_product
 from evenhand.model.node import Nodes, ancestors, constraints
-from evenhand.model.worlds import Copy, Event, unroll
+from evenhand.model.worlds import Event, NodeCopy, unroll
 
 MAX_TWIN_CELLS = 2**23
 
@@ -24,7 +24,7 @@ def exact_joint(nodes: Nodes, targets: Sequence[str], do: Sequence[str] = ()) ->
     factors: list[Factor[str]] = [((*nodes[n].parents, n), _table(nodes, n)) for n in free]
     for name, test in given.items():
         factors.append(((name,), indicator(test(np.arange(len(nodes[name].states))))))
-    # No node's name holds a line break.
+    # A target that is also set needs a second variable. No node's name holds a line break.
     axes = [f"\n{name}" if name in do else name for name in targets]
     for name in do:
         size = len(nodes[name].states)
@@ -41,13 +41,13 @@ def conditional(joint: Floats, settings: int) -> Floats:
 
 
 def exact_probability(nodes: Nodes, event: Event) -> float:
-    """Whatever is given: `probabilities` conditions on that."""
+    """P(event) in the network of all its worlds. It is not conditional on `Node.given`."""
     copies, positions = unroll(nodes, [claim[:2] for claim in event])
     twins: dict[str, list[int]] = {}
     for position, copy in enumerate(copies):
         if copy.state is None:
             twins.setdefault(copy.node, []).append(position)
-    families = [[_own(nodes, copies, position) for position in same] for same in twins.values()]
+    families = [[_conditional_table(nodes, copies, it) for it in same] for same in twins.values()]
     check_size(sum(_cells(family) for family in families if len(family) > 1), MAX_TWIN_CELLS)
     factors = [family[0] if len(family) == 1 else _coupled(family) for family in families]
     for world, name, test in event:
@@ -65,7 +65,7 @@ def _table(nodes: Nodes, name: str) -> Floats:
     return table
 
 
-def _own(nodes: Nodes, copies: Sequence[Copy], position: int) -> Factor[int]:
+def _conditional_table(nodes: Nodes, copies: Sequence[NodeCopy], position: int) -> Factor[int]:
     """A copy's table, without the axes of parents that are set."""
     name, parents, _ = copies[position]
     states = [copies[parent].state for parent in parents]
@@ -83,7 +83,10 @@ def _cells(family: Sequence[Factor[int]]) -> int:
 
 
 def _coupled(family: Sequence[Factor[int]]) -> Factor[int]:
-    """The copies of one node together: how far their stretches of the shared draw overlap."""
+    """The comonotone coupling of one node's copies, which share one uniform draw.
+
+    Each state is an interval of that draw, and a joint state's probability is their overlap.
+    """
     lengths = _lengths(family)
     joint = sorted(lengths)
     start, end = np.zeros(()), np.ones(())

@@ -29,7 +29,7 @@ from evenhand.model.node import (
 from evenhand.model.probabilities import joint_or_simulated
 from evenhand.model.simulation import log_density
 
-MAX_GUESSES = 1_000
+MAX_UNSEEN_STATES = 1_000
 
 
 @dataclass(frozen=True)
@@ -61,22 +61,24 @@ class FactFinder(Checked):
         unseen = [name for name in dict.fromkeys([fact.name, *causes]) if name not in self.evidence]
         states_of(nodes, fact.name)
         _check_numbers(nodes, numbers, seen + unseen)
-        if math.prod(len(nodes[name].states) for name in unseen) > MAX_GUESSES:
-            raise LimitError(f"The evidence's unseen causes may have {MAX_GUESSES:,} joint states.")
+        if math.prod(len(nodes[name].states) for name in unseen) > MAX_UNSEEN_STATES:
+            raise LimitError(
+                f"The evidence's unseen causes may have {MAX_UNSEEN_STATES:,} joint states."
+            )
         prior = joint_or_simulated(nodes, seen + unseen)[0]
         true = settle(fact, nodes[fact.name])[1](np.arange(prior.shape[len(seen)]))
 
         def rule(values: Sequence[Values], people: int) -> Floats:
             known = dict(zip(self.evidence, values, strict=True))
             log_weights = np.full((2, people), -np.inf)
-            for guess in np.ndindex(prior.shape[len(seen) :]):
-                known |= {n: np.full(people, s) for n, s in zip(unseen, guess, strict=True)}
+            for unseen_states in np.ndindex(prior.shape[len(seen) :]):
+                known |= {n: np.full(people, s) for n, s in zip(unseen, unseen_states, strict=True)}
                 with np.errstate(divide="ignore"):
                     weight = np.log(prior[tuple(known[name] for name in seen + unseen)])
                 for name in numbers:
                     law = nodes[name].law([known[p] for p in nodes[name].parents], people)
                     weight = weight + log_density(name, law, known[name])
-                side = int(true[guess[0]])
+                side = int(true[unseen_states[0]])
                 log_weights[side] = np.logaddexp(log_weights[side], weight)
             # Evidence that cannot occur, except by an intervention, proves nothing.
             weights = np.exp(log_weights - np.maximum(log_weights.max(axis=0), -1e300))

@@ -56,7 +56,8 @@ def _all_of(tests: Sequence[Test]) -> Test:
 
 def _marked(nodes: Nodes, tests: Mapping[str, Test], given: Sequence[str]) -> dict[str, Node]:
     marked = {**nodes, **{name: replace(nodes[name], given=test) for name, test in tests.items()}}
-    for name in [name for name in tests if nodes[name].states][:1]:
-        if np.isnan(joint_or_simulated(marked, [name])[0]).any():
-            raise OptionError(f"In this model nobody has {listed(given)}, so it cannot be `given`.")
+    # Conditioning on an event of probability 0 makes any one node's distribution NaN.
+    discrete = [name for name in tests if nodes[name].states]
+    if discrete and np.isnan(joint_or_simulated(marked, discrete[:1])[0]).any():
+        raise OptionError(f"In this model nobody has {listed(given)}, so it cannot be `given`.")
     return marked

@@ -14,14 +14,16 @@ from evenhand.inference.influence import InfluenceSums, Statistic
 from evenhand.model.elimination import IntractableError
 from evenhand.model.exact import conditional, exact_joint, exact_probability
 from evenhand.model.node import MAX_TABLE_CELLS, Nodes, constraints
-from evenhand.model.simulation import Batch, Simulation, batches
+from evenhand.model.simulation import SimulatedPeople, Simulation, batches
 from evenhand.model.worlds import Claim, Event, World
 
 JOINT_DRAWS = 1_000_000
+"""No cell of a joint from so many has a standard error above 0.0005."""
 LEAST_SIMULATED_PEOPLE = 100
+"""A conditional probability from fewer can have a standard error above 0.05."""
 
 
-class Block(NamedTuple):
+class Events(NamedTuple):
     """Events that are computed in the same way, so that their probabilities are coherent."""
 
     events: Sequence[Event]
@@ -32,7 +34,7 @@ class Block(NamedTuple):
         return by_event if self.weights is None else self.weights @ by_event
 
 
-class Probabilities(NamedTuple):
+class EventProbabilities(NamedTuple):
     estimate: Statistic
     exact: bool
     kept: float = 1.0
@@ -40,8 +42,8 @@ class Probabilities(NamedTuple):
 
 
 def probabilities(
-    nodes: Nodes, blocks: Mapping[str, Block], simulation: Simulation
-) -> dict[str, Probabilities]:
+    nodes: Nodes, blocks: Mapping[str, Events], simulation: Simulation
+) -> dict[str, EventProbabilities]:
     """The estimates of one call can be combined: simulated ones share their people.
 
     Each event is conditional on what is given holding in all of the worlds that it speaks of.
@@ -50,12 +52,17 @@ def probabilities(
     if not given:
         return _unconditional(nodes, blocks, simulation)
 
-    def holding(event: Event) -> Event:
+    def constraints_in(event: Event) -> Event:
         worlds = dict.fromkeys(claim.world for claim in event)
         return [Claim(world, name, test) for world in worlds for name, test in given.items()]
 
     both = {
-        name: Block([*([*it, *holding(it)] for it in block.events), *map(holding, block.events)])
+        name: Events(
+            [
+                *([*it, *constraints_in(it)] for it in block.events),
+                *map(constraints_in, block.events),
+            ]
+        )
         for name, block in blocks.items()
     }
     found = {}
@@ -64,7 +71,7 @@ def probabilities(
         kept = float(joint.value[count:].min())
         _check_kept(kept, None if exact else simulation)
         each = joint[:count] / joint[count:]
-        found[name] = Probabilities(
+        found[name] = EventProbabilities(
             each if weights is None else each.combined(weights), exact, kept
         )
     return found
@@ -84,8 +91,8 @@ def _check_kept(share: float, simulation: Simulation | None) -> None:
 
 
 def _unconditional(
-    nodes: Nodes, blocks: Mapping[str, Block], simulation: Simulation
-) -> dict[str, Probabilities]:
+    nodes: Nodes, blocks: Mapping[str, Events], simulation: Simulation
+) -> dict[str, EventProbabilities]:
     exact = {}
     for name, block in ({} if simulation.measured else blocks).items():
         with suppress(IntractableError):
@@ -94,24 +101,28 @@ def _unconditional(
             )
     rest = {name: block for name, block in blocks.items() if name not in exact}
     if not rest:
-        return {name: Probabilities(Statistic.exact(value), True) for name, value in exact.items()}
+        return {
+            name: EventProbabilities(Statistic.exact(value), True) for name, value in exact.items()
+        }
     wanted = [claim[:2] for block in rest.values() for event in block.events for claim in event]
     sums = reduce(
         InfluenceSums.__add__, (_sums(rest, b) for b in batches(nodes, wanted, simulation))
     )
     if not sums.weight:
         raise LimitError("The numbers given are too unlikely for any simulated person to fit them.")
-    return {name: Probabilities(sums.mean(name), False) for name in rest} | {
-        name: Probabilities(Statistic(value, np.zeros((len(value), len(sums.totals))), sums), True)
+    return {name: EventProbabilities(sums.mean(name), False) for name in rest} | {
+        name: EventProbabilities(
+            Statistic(value, np.zeros((len(value), len(sums.totals))), sums), True
+        )
         for name, value in exact.items()
     }
 
 
-def probabilities_of(nodes: Nodes, block: Block, simulation: Simulation) -> Probabilities:
+def probabilities_of(nodes: Nodes, block: Events, simulation: Simulation) -> EventProbabilities:
     return probabilities(nodes, {"": block}, simulation)[""]
 
 
-def _sums(blocks: Mapping[str, Block], batch: Batch) -> InfluenceSums:
+def _sums(blocks: Mapping[str, Events], batch: SimulatedPeople) -> InfluenceSums:
     def happens(event: Event) -> Floats:
         holds = (test(batch.values[world, node]) for world, node, test in event)
         return np.asarray(reduce(np.logical_and, holds))

@@ -10,20 +10,20 @@ from evenhand.inference.influence import Statistic
 from evenhand.inference.shapley import shapley_weights
 from evenhand.inference.tabulate import Component, split_seen_gap
 from evenhand.model.probabilities import (
-    Block,
-    Probabilities,
+    EventProbabilities,
+    Events,
     joint_or_simulated,
     probabilities,
     probabilities_of,
 )
 from evenhand.model.simulation import Simulation
-from evenhand.model.trial import Trial, holding
+from evenhand.model.trial import Trial, in_states
 from evenhand.model.worlds import ACTUAL, Event, Setting, World
 from evenhand.progress import track
 
 
 @dataclass(frozen=True)
-class Side:
+class RatesByGroup:
     """The probabilities of the adverse decision, by group, for one value of the outcome."""
 
     risk: Estimate
@@ -36,23 +36,26 @@ def largest_group(trial: Trial, seed: int) -> int:
     return int(np.argmax([shares[tuple(g.values())].round(12) for g in trial.groups.values()]))
 
 
-def risk_block(trial: Trial, side: int) -> Block:
-    return Block([[trial.adverse(trial.world(group, side))] for group in trial.groups.values()])
+def risk_block(trial: Trial, side: int) -> Events:
+    """The adverse decision under do(group) and do(outcome = side), for each group."""
+    return Events([[trial.adverse(trial.world(group, side))] for group in trial.groups.values()])
 
 
-def compute_side(
+def compute_rates(
     trial: Trial, side: int, reference: int, level: float, simulation: Simulation
-) -> Side:
-    def conditional(conditions: list[tuple[World, Event]]) -> Block:
+) -> RatesByGroup:
+    """P(C | do(a), do(y)), P(C | do(a), y) and P(C | a, y, selected), where y is `side`."""
+
+    def conditional(conditions: list[tuple[World, Event]]) -> Events:
         both = [[*given, trial.adverse(world)] for world, given in conditions]
-        return Block([*both, *(given for _, given in conditions)])
+        return Events([*both, *(given for _, given in conditions)])
 
     fact, groups = {trial.outcome: side}, list(trial.groups.values())
-    recorded = holding(fact) + holding(trial.selected)
+    recorded = in_states(fact) + in_states(trial.selected)
     blocks = {
         "risk": risk_block(trial, side),
-        "actual": conditional([(w, holding(fact, w)) for w in map(trial.world, groups)]),
-        "seen": conditional([(ACTUAL, holding(group) + recorded) for group in groups]),
+        "actual": conditional([(w, in_states(fact, w)) for w in map(trial.world, groups)]),
+        "seen": conditional([(ACTUAL, in_states(group) + recorded) for group in groups]),
     }
     found, count = probabilities(trial.nodes, blocks, simulation), len(groups)
     risk = found["risk"].estimate
@@ -67,14 +70,16 @@ def compute_side(
         # The graph makes all three one number, and the risk is the most precise estimate of it.
         actual, seen, seen_rates = risk, risk, risk_rates
     parts = split_seen_gap(risk, actual, seen, reference)
-    return Side(risk_rates, seen_rates, {name: Component.of(p, level) for name, p in parts.items()})
+    return RatesByGroup(
+        risk_rates, seen_rates, {name: Component.of(p, level) for name, p in parts.items()}
+    )
 
 
-def _people(found: Probabilities, simulation: Simulation) -> float:
+def _people(found: EventProbabilities, simulation: Simulation) -> float:
     return np.inf if found.exact else simulation.draws * found.kept
 
 
-def even(rates: Estimate) -> Estimate:
+def equalized(rates: Estimate) -> Estimate:
     """Rates that the graph makes equal, whatever their simulation error, if all are known."""
     if np.isnan(rates.point).any():
         return rates
@@ -82,15 +87,17 @@ def even(rates: Estimate) -> Estimate:
 
 
 @dataclass(frozen=True)
-class Channels:
+class ChannelShares:
     by_side: list[dict[str, Component]]
+    """Each channel's Shapley value, under do(innocent) and then do(guilty)."""
     sampled: bool
+    """Whether the coalitions were sampled."""
     exact: bool
 
 
 def compute_channels(
     trial: Trial, reference: int, level: float, simulation: Simulation
-) -> Channels:
+) -> ChannelShares:
     """Shapley values over the arrows out of the group, by the edge g-formula (Shpitser 2013)."""
     reaching = channels_of(trial.influences, trial.question)
     idle = [head for tail, head in trial.idle_arrows if tail in trial.traits]
@@ -101,10 +108,10 @@ def compute_channels(
     coalitions, weights, sampled = shapley_weights(len(players), simulation.seed)
     groups = list(trial.groups.values())
 
-    def shares(group: Setting, side: int) -> Probabilities:
+    def shares(group: Setting, side: int) -> EventProbabilities:
         usual = trial.world(groups[reference], side).do
         worlds = [World(usual, {players[p]: group for p in members}) for members in coalitions]
-        block = Block([[trial.adverse(world)] for world in worlds], weights)
+        block = Events([[trial.adverse(world)] for world in worlds], weights)
         return probabilities_of(trial.nodes, block, simulation)
 
     values, errors = np.zeros((2, 2, len(heads), len(groups)))
@@ -118,4 +125,4 @@ def compute_channels(
             exact &= found.exact
     margins = errors * critical_value(level, np.full(1, np.inf))
     pieces = [dict(zip(heads, map(Component, values[y], margins[y]), strict=True)) for y in (0, 1)]
-    return Channels(pieces, sampled, exact)
+    return ChannelShares(pieces, sampled, exact)

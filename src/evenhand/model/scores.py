@@ -11,7 +11,7 @@ from evenhand.errors import OptionError, listed
 from evenhand.inference.contrasts import Comparisons
 from evenhand.inference.family import Differences
 from evenhand.model.node import Nodes, among
-from evenhand.model.probabilities import Block, probabilities_of
+from evenhand.model.probabilities import Events, probabilities_of
 from evenhand.model.simulation import DRAWS, Simulation, batches
 from evenhand.model.trial import Trial
 from evenhand.model.worlds import ACTUAL, Claim, World
@@ -35,7 +35,9 @@ def scale_of(
         severity = np.array([*map(scale.severity_of, states)])
         if np.isnan(severity).any():
             raise OptionError(f"`order` must place every state of {name!r}: {listed(states)}.")
-        return scale, tuple(np.unique(severity)[1:].tolist()) or scale.cuts(severity, severity)
+        if len(set(severity)) < 2:
+            raise OptionError(f"The score {name!r} has fewer than two values, so no cut-off.")
+        return scale, tuple(np.unique(severity)[1:].tolist())
     drawn = batches(nodes, [(ACTUAL, name)], Simulation(DRAWS, simulation.seed))
     severity = scale.sign * np.concatenate([batch.values[ACTUAL, name] for batch in drawn])
     return scale, scale.cuts(severity, np.ones(len(severity)))
@@ -45,10 +47,8 @@ def mean_gaps(
     trial: Trial, scale: Scale, comparisons: Comparisons, simulation: Simulation
 ) -> Differences:
     """E[S | do(a), do(y)] less the reference's, for both outcomes: shape (errors, others)."""
-    groups, gap = (
-        list(trial.groups.values()),
-        _of_states if trial.nodes[scale.name].states else _of_number,
-    )
+    groups = list(trial.groups.values())
+    gap = _of_states if trial.nodes[scale.name].states else _of_number
     found = [
         [
             gap(trial.nodes, scale, [trial.world(groups[it], side) for it in pair], simulation)
@@ -67,7 +67,7 @@ def _of_states(
     values: Floats = scale.sign * np.array([*map(scale.severity_of, nodes[scale.name].states)])
     events = [[Claim(it, scale.name, among([k]))] for it in worlds for k in range(len(values))]
     gap = probabilities_of(
-        nodes, Block(events, np.concatenate([values, -values])[None]), simulation
+        nodes, Events(events, np.concatenate([values, -values])[None]), simulation
     ).estimate
     return gap.value.item(), gap.standard_error().item() ** 2
 

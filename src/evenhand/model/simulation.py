@@ -11,7 +11,7 @@ import numpy as np
 from evenhand.arrays import Floats
 from evenhand.errors import LimitError, ModelError, OptionError
 from evenhand.model.node import Node, Nodes, Values
-from evenhand.model.worlds import ACTUAL, Copy, World, unroll
+from evenhand.model.worlds import ACTUAL, NodeCopy, World, unroll
 from evenhand.progress import track
 
 DRAWS = 200_000
@@ -36,16 +36,18 @@ class Simulation:
             raise OptionError(f"seed is a whole number, 0 or more, not {self.seed!r}.")
 
 
-class Batch(NamedTuple):
+class SimulatedPeople(NamedTuple):
+    """Values by world and node, and the likelihood weights, each of shape (people,)."""
+
     values: dict[tuple[World, str], Values]
     weight: Floats
 
 
 def batches(
     nodes: Nodes, wanted: Iterable[tuple[World, str]], simulation: Simulation
-) -> Iterator[Batch]:
+) -> Iterator[SimulatedPeople]:
     """The same people in every world. A node's draws depend only on the seed and its name."""
-    # The actual world goes first, since the others take over the noise that it reveals.
+    # Abduction: the actual world goes first, and its measured numbers fix the others' noise.
     keys = dict.fromkeys([*((ACTUAL, name) for name in simulation.measured), *wanted])
     copies, positions = unroll(nodes, keys)
     streams = {
@@ -60,12 +62,14 @@ def batches(
             for name, stream in streams.items()
         }
         values, weight = _draw(nodes, copies, noise, dict(simulation.measured), people)
-        yield Batch({(world, name): values[positions[world][name]] for world, name in keys}, weight)
+        yield SimulatedPeople(
+            {(world, name): values[positions[world][name]] for world, name in keys}, weight
+        )
 
 
 def _draw(
     nodes: Nodes,
-    copies: Sequence[Copy],
+    copies: Sequence[NodeCopy],
     noise: dict[str, Floats],
     measured: dict[str, float],
     people: int,
@@ -91,7 +95,7 @@ def _draw(
 
 
 def _states(node: Node, causes: Sequence[Values], uniform: Floats) -> Values:
-    """Read each person's state off the cumulative row."""
+    """Each person's state, by inverting the distribution function at their uniform draw."""
     if node.table is None:
         columns = iter(node.law(causes, len(uniform)).T[:-1])
     else:

@@ -33,6 +33,8 @@ MAX_GROUPS = 200
 
 @dataclass(frozen=True)
 class Trial:
+    """The model's nodes, with the interventions and the event that an audit compares."""
+
     nodes: Nodes
     traits: tuple[str, ...]
     """The nodes whose states make up a group."""
@@ -106,12 +108,12 @@ class Trial:
         return replace(facts, seen_is_causal=False) if self.graph.hidden else facts
 
 
-def holding(setting: Setting, world: World = ACTUAL) -> list[Claim]:
+def in_states(setting: Setting, world: World = ACTUAL) -> list[Claim]:
     """The claims that these nodes are in these states."""
     return [Claim(world, name, among([state])) for name, state in setting.items()]
 
 
-def put_to(
+def resolve_question(
     model: Model,
     *,
     group: Sequence[str],
@@ -125,8 +127,6 @@ def put_to(
     nodes = model.nodes_given(given)
     if outcome is None:
         raise OptionError("On a model, name the outcome too: the fact that the decision is about.")
-    if not isinstance(selected, Mapping | None):
-        raise OptionError('selected maps nodes to states, as in {"tried": "yes"}.')
     fact, verdict = (parse_condition(text, nodes, "node") for text in (outcome, decision))
     roles = [*group, fact.name, verdict.name]
     settings = _groups(nodes, group, groups)

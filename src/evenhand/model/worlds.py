@@ -34,7 +34,7 @@ Event = Sequence[Claim]
 """It happens where all its claims hold."""
 
 
-class Copy(NamedTuple):
+class NodeCopy(NamedTuple):
     """A node in some worlds: either set to a state, or a child of earlier copies."""
 
     node: str
@@ -43,7 +43,7 @@ class Copy(NamedTuple):
 
 
 class Unrolled(NamedTuple):
-    copies: list[Copy]
+    copies: list[NodeCopy]
     """Causes first."""
     positions: dict[World, dict[str, int]]
 
@@ -53,9 +53,9 @@ def unroll(nodes: Nodes, wanted: Iterable[tuple[World, str]]) -> Unrolled:
     by_world: dict[World, list[str]] = {}
     for world, name in wanted:
         by_world.setdefault(world, []).append(name)
-    copies: dict[Copy, int] = {}
+    copies: dict[NodeCopy, int] = {}
 
-    def position(copy: Copy) -> int:
+    def position(copy: NodeCopy) -> int:
         return copies.setdefault(copy, len(copies))
 
     positions: dict[World, dict[str, int]] = {}
@@ -63,12 +63,12 @@ def unroll(nodes: Nodes, wanted: Iterable[tuple[World, str]]) -> Unrolled:
         here = positions[world] = {}
         for name in ancestors(nodes, names, stop_at=world.do):
             if name in world.do:
-                here[name] = position(Copy(name, state=world.do[name]))
+                here[name] = position(NodeCopy(name, state=world.do[name]))
                 continue
             shown = world.shown.get(name, {})
             parents = tuple(
-                position(Copy(parent, state=shown[parent])) if parent in shown else here[parent]
+                position(NodeCopy(parent, state=shown[parent])) if parent in shown else here[parent]
                 for parent in nodes[name].parents
             )
-            here[name] = position(Copy(name, parents))
+            here[name] = position(NodeCopy(name, parents))
     return Unrolled(list(copies), positions)

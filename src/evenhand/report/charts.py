@@ -164,6 +164,20 @@ class Curve:
     marked: tuple[float, str] | None = None
     """A labelled place on the horizontal axis."""
 
+    @staticmethod
+    def of_gap_bounds(
+        title: str,
+        x_axis: str,
+        bounds: Sequence[tuple[float, float, float]],
+        band: float,
+        tipping: tuple[float, str] | None,
+    ) -> "Curve":
+        """From (x, low, high) as shares. `tipping` is where the verdict changes, with its text."""
+        x, *ends = zip(*bounds, strict=True)
+        low, high = ([100 * share for share in end] for end in ends)
+        marked = tipping and (tipping[0], f"Verdict changes at {tipping[1]}")
+        return Curve(title, x_axis, "Gap in points", x, low, high, band, marked)
+
     def height(self) -> float:
         return 190
 

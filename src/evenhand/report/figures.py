@@ -193,15 +193,12 @@ def _curve(findings: Findings, sensitivity: Sensitivity) -> Curve:
     points = [p for p in sensitivity.curve if (p.group, p.error) == (shown.group, shown.error)]
     cause_of = nodes.group if sensitivity.cause_of == "group" else nodes.outcome
     strength, gap = sensitivity.strength, words.gap_name(findings, shown.error)
-    return Curve(
+    return Curve.of_gap_bounds(
         f"A hidden cause of {cause_of}: the {gap} of {shown.group}",
         "Its strength, as a factor on the odds",
-        "Gap in points",
-        [point.strength for point in points],
-        [100 * point.low for point in points],
-        [100 * point.high for point in points],
+        [(point.strength, point.low, point.high) for point in points],
         words.tolerance_band(findings.standard),
-        (strength, f"Verdict changes at {decimal(strength)}") if strength else None,
+        (strength, decimal(strength)) if strength else None,
     )
 
 

@@ -47,10 +47,9 @@ def section(findings: Findings) -> Section:
         )
         body += [Heading("Those who were never verified"), *unverified, hit_rates]
         body += [Chart(curves, caption)]
-    if misrecording:
-        body += [Heading("Could unequal recording explain it?"), Bullets(misrecording)]
-    elif measured.misrecording is not None:
-        body += [Heading("Could unequal recording explain it?"), _NOT_WEIGHED]
+    if measured.misrecording is not None:
+        body += [Heading("Could unequal recording explain it?")]
+        body += [Bullets(misrecording) if misrecording else _NOT_WEIGHED]
     return Section(
         title="What is assumed of the records",
         anchor="measurement",
@@ -143,13 +142,8 @@ def _accuracy_table(measured: Measured) -> Table | None:
 
 def _odds(findings: Findings, measured: Measured) -> str:
     low, high = (math.inf if it is None else it for it in measured.unverified_odds or (0, 0))
-    span = (
-        f"{low:g}"
-        if low == high
-        else f"at least {low:g}"
-        if math.isinf(high)
-        else f"{low:g} to {high:g}"
-    )
+    span = f"at least {low:g}" if math.isinf(high) else f"{low:g} to {high:g}"
+    span = f"{low:g}" if low == high else span
     return (
         f"among the unverified, the odds of {findings.subject.outcome} are {span} times those of "
         "comparable people who were verified"
@@ -214,22 +208,15 @@ def _odds_limit(findings: Findings, measured: Measured) -> Iterator[str]:
 
 def _curves(findings: Findings, measured: Measured) -> list[Curve]:
     lead, limit = focus.leading_gap(findings), measured.odds_limit
-    marked = limit and limit.most and (limit.most, f"Verdict changes at {_round(limit.most)}")
+    tipping = (limit.most, _round(limit.most)) if limit and limit.most else None
+    axis, band = "Their odds at most, as a multiple", words.tolerance_band(findings.standard)
     curves = []
     for error in focus.errors_judged(findings):
         points = [it for it in measured.odds_curve if (it.group, it.error) == (lead.group, error)]
-        curves += [
-            Curve(
-                f"The unverified: the {words.gap_name(findings, error)} of {lead.group}",
-                "Their odds at most, as a multiple",
-                "Gap in points",
-                [point.odds for point in points],
-                [100 * point.low for point in points],
-                [100 * point.high for point in points],
-                words.tolerance_band(findings.standard),
-                marked or None,
-            )
-        ] * (len(points) > 1)
+        if len(points) > 1:
+            title = f"The unverified: the {words.gap_name(findings, error)} of {lead.group}"
+            bounds = [(point.odds, point.low, point.high) for point in points]
+            curves.append(Curve.of_gap_bounds(title, axis, bounds, band, tipping))
     return curves
 
 

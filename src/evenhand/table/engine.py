@@ -129,7 +129,7 @@ def threads_for(frame: Frame) -> int:
     return 1 if frame.implementation.is_pyspark() else min(pl.thread_pool_size(), MOST_THREADS)
 
 
-def side_by_side(
+def in_threads(
     work: Callable[[pl.DataFrame], Result], batches: Batches, threads: int
 ) -> Iterator[Result]:
     """The results in order. Only a few batches are held at once."""

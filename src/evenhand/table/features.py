@@ -12,6 +12,7 @@ from evenhand.arrays import Floats, Ints
 from evenhand.condition import as_number
 from evenhand.errors import LimitError
 from evenhand.table.cases import Column
+from evenhand.table.cells import LARGEST_EXACT
 from evenhand.table.engine import Frame, collect, count_rows, escaped, reading, renamed
 from evenhand.table.field import MARKERS, Field, Storage
 from evenhand.table.source import Table
@@ -54,7 +55,7 @@ class Features:
         return replace(self, frame=pandas.DataFrame(taken, copy=False))
 
     def holding(self, values: Mapping[str, object], order: Sequence[str]) -> "Features":
-        """The columns in `order`, each of `values` the same in every row, whether it was here."""
+        """The columns in `order`. Those in `values`, new or not, hold that value in every row."""
         frame, labels = self.frame, dict(zip(self.names, self.frame.columns, strict=True))
         if self.is_pandas:
             frame = frame.copy(deep=False)
@@ -163,7 +164,9 @@ def _typed(field: Field, stored: pl.Series) -> pl.Series:
     words = set(field.tidy(stored.filter(numbers.is_null()).unique().drop_nulls()))
     words = {it.casefold() for it in words - field.blank_codes} - MARKERS
     if not words:
-        whole = not numbers.has_nulls() and ((numbers % 1 == 0) & (numbers.abs() < 2**53)).all()
+        whole = (
+            not numbers.has_nulls() and ((numbers % 1 == 0) & (numbers.abs() < LARGEST_EXACT)).all()
+        )
         return numbers.cast(pl.Int64) if whole else numbers
     text = field.tidy(stored)
     if words <= {"true", "false"} and numbers.is_null().all():

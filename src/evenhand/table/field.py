@@ -39,6 +39,7 @@ _MIDNIGHT = r"^([0-9]{4}-[0-9]{2}-[0-9]{2})[T ]00:00(?::00(?:\.0+)?)?$"
 class Storage(Enum):
     NUMBER = auto()
     SINGLE = auto()
+    """A float of less than double precision."""
     DECIMAL = auto()
     BOOLEAN = auto()
     CATEGORY = auto()

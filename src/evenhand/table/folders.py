@@ -16,7 +16,7 @@ from evenhand.errors import FileError, listed
 from evenhand.table.cells import Converted, Form, mixed_column
 from evenhand.table.engine import Frame, reading
 from evenhand.table.options import ReadOptions
-from evenhand.table.source import Table, column_names, suffix_of
+from evenhand.table.source import Table, column_names, digest, suffix_of
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 
@@ -36,9 +36,8 @@ class Folder(Converted):
         listing = hashlib.sha256()
         with reading(self.name):
             for name in sorted(file.relative_to(folder).as_posix() for file in self.files):
-                with (folder / name).open("rb") as file:
-                    digest = hashlib.file_digest(file, "sha256").hexdigest()
-                listing.update(f"{digest}  {name}\n".encode(errors="surrogateescape"))
+                line = f"{digest(folder / name)}  {name}\n"
+                listing.update(line.encode(errors="surrogateescape"))
         return listing.hexdigest()
 
 

@@ -25,9 +25,9 @@ from evenhand.table.engine import (
     Block,
     add_up,
     as_block,
+    in_threads,
     reading,
     select,
-    side_by_side,
     threads_for,
 )
 from evenhand.table.field import Field
@@ -36,8 +36,11 @@ from evenhand.table.merging import merge
 from evenhand.table.query import MAX_CELLS, PEOPLE, ROWS, Query
 
 FEWEST_ROWS, MOST_ROWS = 60_000, 400_000
+"""The limits of the sample's size, which between them is 100 sqrt(rows)."""
 CONTINUOUS_VALUES = 50
+"""A covariate with more distinct numbers is continuous."""
 WELL_FILLED = 20
+"""With so many people to a cell on average, discrete cells are worth holding however many."""
 MOST_VALUES_KEPT = 2_000_000
 """16 MB. A table of no more values keeps the rows that are not drawn, and is not read again."""
 
@@ -51,29 +54,29 @@ def sample_size(rows: int) -> int:
 
 
 def looks_crowded(query: Query, first: Block, rows: int) -> bool:
-    """Whether the `first` rows show, beyond doubt, that the whole will be crowded."""
+    """Whether the `first` rows show, beyond doubt, that the whole will be `is_crowded`."""
     names = [*query.layout.group, *query.layout.covariates]
     cluster = query.layout.cluster
     if not (cluster or query.layout.covariates or query.layout.groups):
         return False
-    if cluster and _kinds_in_all(first, [*names, cluster], rows) > 2 * MAX_CELLS:
+    if cluster and _estimated_distinct(first, [*names, cluster], rows) > 2 * MAX_CELLS:
         return True
-    kinds = _kinds_in_all(first, names, rows) / 2
+    distinct = _estimated_distinct(first, names, rows) / 2
     people = math.inf if query.layout.counts else rows
-    return kinds > MAX_CELLS or _is_crowded(query, first, kinds, people, rows)
+    return distinct > MAX_CELLS or _is_crowded(query, first, distinct, people, rows)
 
 
 def is_crowded(query: Query, cells: Block, rows: int) -> bool:
     """Whether the table's `cells` are too many and too thin to be worth holding."""
     if len(cells[ROWS]) <= sample_size(rows):
         return False
-    kinds = len(_tally(cells, [*query.roles(), *query.layout.covariates]))
-    return _is_crowded(query, cells, kinds, float(cells.get(PEOPLE, cells[ROWS]).sum()), rows)
+    distinct = len(_frequencies(cells, [*query.roles(), *query.layout.covariates]))
+    return _is_crowded(query, cells, distinct, float(cells.get(PEOPLE, cells[ROWS]).sum()), rows)
 
 
-def _is_crowded(query: Query, block: Block, kinds: float, people: float, rows: int) -> bool:
-    return kinds > sample_size(rows) and (
-        people < WELL_FILLED * kinds
+def _is_crowded(query: Query, block: Block, distinct: float, people: float, rows: int) -> bool:
+    return distinct > sample_size(rows) and (
+        people < WELL_FILLED * distinct
         or any(_is_continuous(query.fields[name], block[name]) for name in query.layout.covariates)
     )
 
@@ -84,14 +87,16 @@ def _is_continuous(field: Field, values: pl.Series) -> bool:
     return bool(np.isfinite(field.numbers(values.unique())).sum() > CONTINUOUS_VALUES)
 
 
-def _kinds_in_all(first: Block, names: Sequence[str], rows: int) -> float:
+def _estimated_distinct(first: Block, names: Sequence[str], rows: int) -> float:
+    """Chao's d + f1^2 / (2 (f2 + 1)), where fk combinations occur k times among the `first`."""
     if not names:
         return 1
-    times = _tally(first, names)
-    return min(rows, len(times) + int((times == 1).sum()) ** 2 / (2 * int((times == 2).sum()) + 2))
+    frequencies = _frequencies(first, names)
+    f1, f2 = (int((frequencies == k).sum()) for k in (1, 2))
+    return min(rows, len(frequencies) + f1**2 / (2 * (f2 + 1)))
 
 
-def _tally(block: Block, names: Sequence[str]) -> Ints:
+def _frequencies(block: Block, names: Sequence[str]) -> Ints:
     """How often each combination of some columns occurs."""
     frame = pl.DataFrame([block[name].alias(f"c{index}") for index, name in enumerate(names)])
     return frame.group_by(frame.columns).len()["len"].to_numpy()
@@ -101,7 +106,7 @@ def draw(query: Query, name: str, rows: int, seed: int) -> tuple[Codebook, Tally
     """Learn to code the whole table from its margins, then draw from its rows."""
     cells = count_by(query, {})
     book, tally = learn(query, cells, margins(query))
-    chances = _chances(book, cells, sample_size(rows))
+    inclusion = _inclusion_probabilities(book, cells, sample_size(rows))
     names = query.row_names()
     keeps_rest = (
         rows * len(names) <= MOST_VALUES_KEPT and not query.frame.implementation.is_pyspark()
@@ -111,8 +116,8 @@ def draw(query: Query, name: str, rows: int, seed: int) -> tuple[Codebook, Tally
         # One stream for a partition, so that how it is cut into batches changes nothing.
         random = np.random.default_rng([seed, _STREAM, partition])
         for batch in batches:
-            chance = chances[_strata(book, as_block(batch, names))]
-            drawn = random.random(len(batch)) < chance
+            probability = inclusion[_strata(book, as_block(batch, names))]
+            drawn = random.random(len(batch)) < probability
             sides = (drawn, ~drawn) if keeps_rest else (drawn,)
             yield [[book.code(as_block(batch.filter(side), names)) for side in sides]]
 
@@ -120,7 +125,7 @@ def draw(query: Query, name: str, rows: int, seed: int) -> tuple[Codebook, Tally
     picked = scan.add_up(pick, "Drawing a sample")
     cases, rest = merge([it[0] for it in picked]), [it for each in picked for it in each[1:] if it]
     strata = cases[GROUP].astype(np.int64) if book.grouping else np.zeros(len(cases), np.int64)
-    return book, tally, cases, Sample(chances[strata], scan, _Kept(rest) if rest else None)
+    return book, tally, cases, Sample(inclusion[strata], scan, _Kept(rest) if rest else None)
 
 
 @dataclass(frozen=True)
@@ -147,7 +152,7 @@ class _Scan:
             return [measure(cases)] if len(cases) else []
 
         def each(_: int, batches: Batches) -> Iterator[Total]:
-            return chain.from_iterable(side_by_side(of_batch, batches, threads))
+            return chain.from_iterable(in_threads(of_batch, batches, threads))
 
         return self.add_up(each, _SCANNING)
 
@@ -165,7 +170,7 @@ def _strata(book: Codebook, block: Block) -> Ints:
     return np.nan_to_num(book.grouping(block).values, nan=-1).astype(np.int64)
 
 
-def _chances(book: Codebook, cells: Block, size: int) -> Floats:
+def _inclusion_probabilities(book: Codebook, cells: Block, size: int) -> Floats:
     """Half of the sample is shared equally among the groups, and the rest by their size."""
     used = book.uses(cells)
     rows = np.bincount(_strata(book, cells)[used], cells[ROWS].to_numpy()[used])

@@ -92,6 +92,7 @@ class Scale:
         if not self.tiers:
             return f"{self.name} {'>=' if self.sign > 0 else '<='} {written(self.sign * cut)}"
         worse = (tier for tier, rank in zip(self.tiers, self.ranks, strict=True) if rank >= cut)
+        # All are quoted, since a list that begins and ends with a bracket would lose them.
         quoted = ('"{}"'.format(tier.replace('"', '""')) for tier in worse)
         return f"{self.name} in {','.join(quoted)}"
 
@@ -129,7 +130,7 @@ def cut_points(
     No value counts for more than one part, so that a common one, such as a bail of 0, leaves the
     other parts to the rest.
     """
-    for _ in range(10 * parts):
+    for _ in range(10 * parts):  # Capping a size lowers the cap, so this is iterated.
         sizes = np.minimum(sizes, sizes.sum() / parts)
     below = np.concatenate([[0], np.cumsum(sizes)]) / sizes.sum() * parts
     starts = np.unique(np.abs(below[1:-1, None] - np.arange(1, parts)).argmin(axis=0) + 1)

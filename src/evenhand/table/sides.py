@@ -30,7 +30,7 @@ from evenhand.table.unknowns import SENTINELS, far_sentinels, means_unknown, unk
 
 SideNames = Sequence[str | None]
 """What a message calls the side that meets the condition, and the other. None is for a side that
-shares the fate of the blanks, so that there is nothing to ask about it."""
+is left out, as blanks are, so that a doubtful value there does no harm."""
 
 _YES_AND_NO = ({"yes", "no"}, {"y", "n"}, {"true", "false"}, {"t", "f"})
 

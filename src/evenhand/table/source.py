@@ -69,7 +69,7 @@ class Table:
             return None
         (path,) = self.paths
         with reading(self.name):
-            return _digest(path)
+            return digest(path)
 
     def query(self, columns: Sequence[str] | None = None) -> Frame:
         """At least these columns, or all of them, under their `escaped` names."""
@@ -183,6 +183,6 @@ def suffix_of(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def _digest(path: Path) -> str:
+def digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,1 +1,1 @@
-"""The files that hold a model, one module for each format. `storage` chooses among them."""
+"""The files that hold a model, one module for each format. The file's name chooses one."""

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from evenhand.arrays import Floats
-from evenhand.errors import ModelError, OptionError, listed, unknown
+from evenhand.errors import ModelError, OptionError, listed
+from evenhand.model.formats.network import check_known
 from evenhand.model.node import (
     LineError,
     Node,
@@ -110,9 +111,9 @@ def _nodes(reader: _Reader) -> dict[str, Node]:
         table = _table(reader, name, {parent: states[parent] for parent in parents}, states[name])
         nodes[name] = Node(tuple(parents), states[name], table)
         check_model_size(cells := cells + table.size)
-    for name in (name for name in states if name not in nodes):
-        reader.start = declared[name]
-        raise ModelError(f"{name!r} has no probability block.")
+    if missing := [name for name in states if name not in nodes]:
+        reader.start = declared[missing[0]]
+        raise ModelError(f"{missing[0]!r} has no probability block.")
     return {name: nodes[name] for name in states}
 
 
@@ -149,9 +150,7 @@ def _family(heading: list[str], states: dict[str, tuple[str, ...]]) -> list[str]
     inner = heading[1:-1]
     whole = " ".join(inner)
     family = [whole] if whole in states else _names(["," if t == "|" else t for t in inner])
-    for name in family:
-        if name not in states:
-            raise ModelError(unknown("variable", name, states))
+    check_known("variable", family, states)
     if not family or len(set(family)) < len(family):
         raise ModelError("the heading must name its node and each parent once.")
     return family

@@ -5,7 +5,7 @@ row-major order for a `Node.table`, whose axes are the parents and then the node
 """
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -35,8 +35,7 @@ def tabled_nodes(
     states: Mapping[str, Sequence[str]], tables: Mapping[str, FlatTable]
 ) -> dict[str, Node]:
     """The nodes of a network, from each one's states and table."""
-    for name in tables.keys() - states.keys():
-        raise ModelError(unknown("node", name, states))
+    check_known("node", tables, states)
     for name, labels in states.items():
         with within(name):
             check_states(labels)
@@ -47,8 +46,7 @@ def tabled_nodes(
                 raise ModelError("there is no table of probabilities.")
             parents, numbers = tables[name]
             check_labels(parents, "parent")
-            for parent in set(parents) - states.keys():
-                raise ModelError(unknown("node", parent, states))
+            check_known("node", parents, states)
             axes = [states[parent] for parent in parents]
             table = empty_table(axes, labels)
             check_model_size(cells := cells + table.size)
@@ -68,6 +66,12 @@ def _floats(words: Sequence[str] | Sequence[float], count: int) -> list[float]:
             f"not {listed(words) or 'none'}."
         )
     return numbers
+
+
+def check_known(kind: str, names: Iterable[str], known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise ModelError(unknown(kind, name, known))
 
 
 def by_name(parts: Iterable[tuple[str, Part]]) -> dict[str, Part]:

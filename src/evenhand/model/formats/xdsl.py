@@ -5,11 +5,11 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING
 from xml.etree.ElementTree import Element
 
-from evenhand.errors import ModelError, unknown
 from evenhand.model.formats import xml_text
 from evenhand.model.formats.network import (
     FlatTable,
     by_name,
+    check_known,
     flat_numbers,
     tabled_nodes,
     unsupported,
@@ -58,8 +58,7 @@ def _numbers(element: Element, states: list[str]) -> list[str] | list[float]:
     if element.tag == "cpt":
         return xml_text.words(element, "probabilities")
     results = xml_text.words(element, "resultingstates")
-    for result in set(results).difference(states):
-        raise ModelError(unknown("state", result, states))
+    check_known("state", results, states)
     return [float(state == result) for result in results for state in states]
 
 
