@@ -113,3 +113,12 @@ def test_the_longest_name_can_be_written_and_an_impossible_one_is_refused(tmp_pa
     for name in ("a" * 300, "a\0b"):
         with pytest.raises(FileError, match="Cannot write"):
             write_text(tmp_path / name, "text")
+
+
+def test_a_number_is_not_taken_for_an_open_file(tmp_path):
+    with (tmp_path / "a").open("w") as file:
+        with pytest.raises(FileError, match="name of a file, not int"):
+            read_text(file.fileno())
+        file.write("still open")
+    with pytest.raises(FileError, match="name of a file, not NoneType"):
+        write_text(None, "text")

@@ -33,10 +33,22 @@ def read_bytes(path: PathLike, most: int) -> bytes:
     return data
 
 
+def as_path(path: object) -> Path:
+    """Only a name will do: `open` would take a number for a file that is open, and close it."""
+    if not isinstance(path, str | os.PathLike):
+        raise FileError(f"Expected the name of a file, not {type(path).__name__}.")
+    return Path(path)
+
+
+def expanded(path: PathLike) -> Path:
+    """With a leading ~ as the home folder. `Path.expanduser` raises on a name such as ~$a.xlsx."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def _read(path: PathLike, most: int, unit: str, **how: Any) -> Any:
     opener = gzip.open if str(path).lower().endswith(".gz") else open
     try:
-        with opener(path, **how) as file:
+        with opener(as_path(path), **how) as file:
             content = file.read(most + 1)
     except UnicodeDecodeError:
         raise
@@ -56,7 +68,7 @@ def check_destination(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
 
 
 def _check_destination(path: PathLike, inputs: Iterable[PathLike]) -> None:
-    target = Path(path).resolve()
+    target = as_path(path).resolve()
     for source in (Path(source).resolve() for source in inputs if os.path.exists(source)):  # noqa: PTH110
         if target.is_relative_to(source) or (target.exists() and target.samefile(source)):
             raise FileError(f"Writing {path} would change the input {source}. Choose another name.")

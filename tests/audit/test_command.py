@@ -173,3 +173,17 @@ def test_a_counted_audit_imports_nothing_heavy():
         "matplotlib",
         "jinja2",
     }
+
+
+def test_a_tilde_may_begin_a_name_or_stand_for_home(court, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    court.write_csv(tmp_path / "~$court.csv")
+    (tmp_path / "graph.json").write_text(GRAPH)
+    found = eh.audit("~$court.csv", **QUESTION, graph="~/graph.json")
+    with pytest.raises(eh.EvenhandError, match="would change the input"):
+        found.save("graph.json")
+
+
+def test_a_mistyped_keyword_is_told_the_nearest(court):
+    with pytest.raises(eh.EvenhandError, match="Did you mean 'save_spec'"):
+        eh.audit(court, **QUESTION, savespec="audit.yaml")

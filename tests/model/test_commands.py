@@ -52,3 +52,8 @@ def test_a_complaint_takes_a_model_file(tmp_path):
 def test_out_needs_a_name(tmp_path):
     with pytest.raises(EvenhandError, match="Name the case"):
         examples(out=tmp_path / "m.yaml")
+
+
+def test_a_query_does_not_ignore_the_states_that_it_is_given():
+    with pytest.raises(EvenhandError, match="lists nodes, not states"):
+        eh.example("biased-witness").query("convicted", do={"race": "black"})

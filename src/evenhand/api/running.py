@@ -13,7 +13,7 @@ from evenhand.errors import OptionError
 from evenhand.progress import working
 from evenhand.report.record import worded
 from evenhand.schema.audit import Provenance
-from evenhand.spec.audit import AuditSpec
+from evenhand.spec.audit import OPTIONS, AuditSpec, check_names
 from evenhand.spec.command import command_line
 
 _LIBRARIES = ("evenhand", "numpy", "scipy", "scikit-learn", "polars", "narwhals", "networkx")
@@ -21,8 +21,9 @@ _LIBRARIES = ("evenhand", "numpy", "scipy", "scikit-learn", "polars", "narwhals"
 
 def specification(keywords: Mapping[str, Any]) -> AuditSpec:
     """From the keywords of `evenhand.audit`. It is saved if `save_spec` is among them."""
-    options = dict(keywords)
-    source, saved, saving = (options.pop(name, None) for name in ("source", "spec", "save_spec"))
+    options, own = dict(keywords), ("source", "spec", "save_spec")
+    check_names(options, [*OPTIONS, *own])
+    source, saved, saving = (options.pop(name, None) for name in own)
     if saved is None:
         spec = AuditSpec.of(source, options)
     else:

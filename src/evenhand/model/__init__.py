@@ -9,6 +9,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from evenhand.errors import FileError, listed
+from evenhand.files import as_path
 
 if TYPE_CHECKING:
     from evenhand.model.about import About, DefaultQuestion
@@ -56,8 +57,7 @@ def model_suffix(path: str | os.PathLike[str]) -> str | None:
 
 def required_suffix(path: object) -> str:
     """The same, for a name that has to be that of a model file."""
-    suffix = model_suffix(path) if isinstance(path, str | os.PathLike) else None
-    if suffix is None:
+    if (suffix := model_suffix(as_path(path))) is None:
         raise FileError(
             f"The name of a model file ends in {listed(SUFFIXES)}: {path!s:.200} does not."
         )

@@ -99,6 +99,8 @@ class Model:
         It is exact, or refused. With `draws` it is simulated, and then no standard error exceeds
         0.5 / sqrt(draws).
         """
+        if isinstance(do, Mapping):
+            raise OptionError("`do` lists nodes, not states: the result has an axis for each node.")
         do = [do] if isinstance(do, str) else list(do)
         for name in (*do, target):
             states_of(self.nodes, name)

@@ -12,6 +12,7 @@ from typing import Any, Literal
 from evenhand.condition import JOINER
 from evenhand.errors import OptionError, unknown
 from evenhand.estimate.nuisances import Learners
+from evenhand.files import expanded
 from evenhand.graph.graph import Graph
 from evenhand.graph.paths import Arrow
 from evenhand.graph.roles import Roles
@@ -169,7 +170,7 @@ class AuditSpec:
             for name, value in options.items()
             if value is not None
         }
-        inputs = tuple(Path(it).resolve() for it in v.files_among(options.get("graph")))
+        inputs = tuple(it.resolve() for it in v.files_among(options.get("graph")))
         spec = AuditSpec(source=source, inputs=inputs, **parsed)
         spec.standard()
         spec._check_scopes()
@@ -201,7 +202,7 @@ class AuditSpec:
     def path(self) -> Path | None:
         """That of the source, if it is a file or folder."""
         source = self.source
-        return Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
+        return expanded(source) if isinstance(source, str | os.PathLike) else None
 
     @property
     def group_name(self) -> str:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from evenhand.errors import FileError, OptionError
-from evenhand.files import PathLike, read_text, write_text
+from evenhand.files import PathLike, as_path, expanded, read_text, write_text
 from evenhand.graph.graph import Graph
 from evenhand.model.formats.yaml_text import dump, parse
 from evenhand.model.node import LineError
@@ -31,7 +31,7 @@ def save_spec(spec: AuditSpec, path: PathLike) -> None:
         raise OptionError(
             f"`{objects[0]}` is a Python object, which a file cannot hold. Leave it out."
         )
-    if Path(path).suffix.lower() not in (".yaml", ".yml"):
+    if as_path(path).suffix.lower() not in (".yaml", ".yml"):
         raise OptionError(f"A specification's name ends in .yaml, unlike {path}.")
     folder = Path(path).resolve().parent
     source = Path(os.path.relpath(spec.path.resolve(), folder)).as_posix() if spec.path else ""
@@ -73,7 +73,7 @@ def load_spec(path: PathLike, source: object, overrides: Mapping[str, object]) -
     options = {name: value for name, value in saved.items() if value != ""}
     folder = Path(path).parent
     if (own := options.pop("source", None)) is not None and source is None:
-        source = folder / Path(str(own)).expanduser()
+        source = folder / expanded(str(own))
     if "graph" in options:
         graphs = options["graph"] if isinstance(options["graph"], list) else [options["graph"]]
         files = [(it, os.path.join(folder, str(it))) for it in graphs]  # noqa: PTH118

@@ -6,9 +6,11 @@ Each parser takes the option's name and what was given, which is text if it come
 import os
 from collections.abc import Callable, Iterable, Mapping
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any, NoReturn
 
 from evenhand.errors import OptionError, unknown
+from evenhand.files import expanded
 from evenhand.graph.graph import Graph
 from evenhand.graph.paths import Arrow
 
@@ -157,9 +159,9 @@ def graphs(_: str, given: object) -> tuple[Graph, ...]:
     return tuple(map(read_graph, sources))
 
 
-def files_among(given: object) -> list[str]:
-    texts = [os.fspath(it) for it in _listed(given) if isinstance(it, str | os.PathLike)]
-    return list(filter(os.path.isfile, texts))
+def files_among(given: object) -> list[Path]:
+    paths = [expanded(it) for it in _listed(given) if isinstance(it, str | os.PathLike)]
+    return list(filter(os.path.isfile, paths))
 
 
 def _listed(given: object) -> list[object]:

@@ -8,6 +8,7 @@ import narwhals as nw
 import polars as pl
 
 from evenhand.errors import FileError, listed
+from evenhand.files import expanded
 from evenhand.table.delimited import SUFFIXES, open_delimited
 from evenhand.table.engine import reading, renamed
 from evenhand.table.folders import PARQUET_SUFFIXES, open_folder
@@ -27,7 +28,7 @@ def open_table(source: object, options: ReadOptions = NO_OPTIONS) -> Table:
     if isinstance(source, Table):
         return source
     if isinstance(source, str | os.PathLike):
-        table = _open_path(Path(os.path.expanduser(source)), options)  # noqa: PTH111
+        table = _open_path(expanded(source), options)
     else:
         table = open_frame(source, options)
     for column in options.categorical:
