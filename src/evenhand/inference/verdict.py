@@ -172,7 +172,9 @@ def _pair_verdicts(
     shown = excludes_zero(*wide)
     lows, highs = np.where(violated, wide, plain).tolist()
     middle, width = (by_pair.lower + by_pair.upper).tolist(), by_pair.upper - by_pair.lower
-    prospects = cache(lambda: _sample_size_needed(risks, standard, level))
+    # Few audits need the first, and only those with an open pair need the second.
+    decidable = cache(lambda: _decidable(by_pair, standard, level))
+    growth = cache(lambda: _sample_size_needed(risks, standard))
     verdict: Verdict
     for e, error in enumerate(ERRORS):
         for p, pair in enumerate(risks.comparisons.pairs.tolist()):
@@ -185,15 +187,28 @@ def _pair_verdicts(
                 verdict, reason = "satisfied", _INSIDE
             else:
                 wider = a if width[e, p, a] >= width[e, p, b] else b
-                size, (decidable, growth) = by_pair.effective_size[e, p, wider], prospects()
-                facts = groups[pair[wider]], width[e, p, wider], size, decidable[e, p]
-                verdict, reason = "inconclusive", _obstacle(*facts, growth[e, p], identified)
+                group, size = groups[pair[wider]], by_pair.effective_size[e, p, wider]
+                verdict = "inconclusive"
+                if not (identified or decidable()[e, p]):
+                    reason = f.NotIdentified()
+                elif size == 0:
+                    reason = f.NobodyAtRisk(group)
+                elif width[e, p, wider] > NOTABLE_LACK_OF_OVERLAP and not decidable()[e, p]:
+                    reason = f.NoOverlap(group, float(width[e, p, wider]))
+                else:
+                    reason = _imprecision(growth()[e, p])
             names = groups[pair[a]], groups[pair[b]]
             yield PairVerdict(*names, error, verdict, reason, low, high, bool(shown[e, p]))
 
 
-def _sample_size_needed(risks: Risks, standard: Standard, level: float) -> tuple[Bools, Floats]:
-    """For each pair: whether enough people could settle it, and how many times as many could.
+def _decidable(by_pair: Estimate, standard: Standard, level: float) -> Bools:
+    """For each pair: whether its identified sets would settle it, were there no sampling error."""
+    certain = by_pair.with_more_people(1e12)
+    return surely_outside(certain, standard, level) | surely_inside(certain, standard)
+
+
+def _sample_size_needed(risks: Risks, standard: Standard) -> Floats:
+    """For each pair: how many times as many people could settle it.
 
     How many would settle a gap turns on its true distance from the tolerance, which an open
     verdict does not know within a factor of two. So the number is that for a pass if the two risks
@@ -205,8 +220,6 @@ def _sample_size_needed(risks: Risks, standard: Standard, level: float) -> tuple
     equal risks or cannot tell it, and at most 1 wherever the people at hand would have been enough.
     """
     by_pair = risks.by_pair
-    certain = by_pair.with_more_people(1e12)
-    decidable = surely_outside(certain, standard, level) | surely_inside(certain, standard)
     # An exact risk has an infinite size, which cannot serve as a weight.
     size, error = by_pair.effective_size.clip(0, 1e18), by_pair.standard_error(DIFFERENCE)
     middle = (by_pair.lower + by_pair.upper) / 2
@@ -220,7 +233,7 @@ def _sample_size_needed(risks: Risks, standard: Standard, level: float) -> tuple
     growth = np.maximum(growth, divide(LEAST_EFFECTIVE_SIZE, size.min(axis=-1), np.inf))
     could_be_equal = np.abs(middle @ DIFFERENCE) < error
     known = (rarer * size.sum(axis=-1) >= FEWEST_EVENTS) & (room > allowed / 2)
-    return decidable, np.where((growth <= 1) | (could_be_equal & known), growth, np.nan)
+    return np.where((growth <= 1) | (could_be_equal & known), growth, np.nan)
 
 
 def _violation(least_difference: float, least_ratio: float, standard: Standard) -> Finding:
@@ -230,16 +243,8 @@ def _violation(least_difference: float, least_ratio: float, standard: Standard) 
     return f.RatioExceeded("risk" if least_ratio > bar else "complement", bar)
 
 
-def _obstacle(
-    group: str, width: float, size: float, decidable: bool, growth: float, identified: bool
-) -> Finding:
-    """Why a pair is open, given the group with the wider identified set."""
-    if not (identified or decidable):
-        return f.NotIdentified()
-    if size == 0:
-        return f.NobodyAtRisk(group)
-    if not decidable and width > NOTABLE_LACK_OF_OVERLAP:
-        return f.NoOverlap(group, float(width))
+def _imprecision(growth: float) -> Finding:
+    """Why sampling error leaves a pair open, from its `_sample_size_needed`."""
     if growth <= 1:
         return f.NearTheEdge()
     return f.TooFewPeople(max(float(f"{growth:.1g}"), 1.5) if math.isfinite(growth) else None)
