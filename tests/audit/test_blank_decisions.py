@@ -1,5 +1,6 @@
 """Rows without a decision are left out, which must not be a way to pass."""
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -117,3 +118,84 @@ def test_a_row_without_a_decision_needs_no_weight_or_cluster():
     decided = pl.when(pl.col("c").is_not_null())
     table = table.with_columns(w=decided.then(1.0), site=decided.then("site"))
     assert eh.audit(table, weights="w", cluster="site", **ASKED).verdict == "satisfied"
+
+
+def stratified(rows):
+    return pl.DataFrame(rows, schema=["g", "z", "c", "n"], orient="row")
+
+
+@pytest.mark.parametrize(("decided", "truth"), [((193, 450, 257), 0.1), ((270, 270, 360), 0)])
+def test_a_few_blanks_count_for_as_much_as_their_weight_in_the_risk(decided, truth):
+    """Group b is rare where z is 1, so its 2% of blanks stand for a fifth of everyone."""
+    rows = [
+        ("a", 0, True, 3600),
+        ("a", 0, False, 8400),
+        ("a", 1, True, 8730),
+        ("a", 1, False, 20_370),
+    ]
+    rows += [("b", 0, True, 5400), ("b", 0, False, 12_600)]
+    rows += [("b", 1, c, n) for c, n in zip((True, False, None), decided, strict=True)]
+    found = eh.audit(stratified(rows), confounders="z", **ASKED)
+    gap = found.gaps[0]
+    assert (found.verdict, gap.shown) == ("inconclusive", False)
+    assert gap.low < truth < gap.high
+    assert any("blank more often for b than for a" in note for note in found.notes)
+
+
+def test_blanks_that_follow_a_confounder_alone_cost_no_pass():
+    sizes = {("a", 0): 16, ("a", 1): 4, ("b", 0): 4, ("b", 1): 16}
+    cells = {0: (200, 800, 0), 1: (120, 480, 400)}
+    rows = [
+        (g, z, c, size * n)
+        for (g, z), size in sizes.items()
+        for c, n in zip((True, False, None), cells[z], strict=True)
+    ]
+    assert eh.audit(stratified(rows), confounders="z", **ASKED).verdict == "satisfied"
+
+
+def test_a_confounder_that_is_blank_with_the_decision_does_not_explain_it_away():
+    table = pl.concat(counts((2000, 8000, 0), (1500, 6000, 2500)).with_columns(z=z) for z in (0, 1))
+    table = table.with_columns(z=pl.when(pl.col("c").is_not_null()).then("z"))
+    assert eh.audit(table, confounders="z", **ASKED).verdict == "inconclusive"
+
+
+def test_an_excess_that_lacks_the_outcome_too_may_all_be_guilty():
+    innocent, guilty = (30_000, 70_000, 0), ((3500, 1500, 0), (2500, 1070, 0))
+    lost = pl.DataFrame({"g": ["b"], "c": [None], "n": [1430], "y": [None]})
+    known = [counts(innocent, innocent).with_columns(y=False), counts(*guilty).with_columns(y=True)]
+    found = eh.audit(
+        pl.concat([*known, lost]), **ASKED | {"outcome": "y", "evidence": "diagnostic"}
+    )
+    assert found.verdicts == {"false_positive": "satisfied", "false_negative": "inconclusive"}
+
+
+def test_levels_are_not_called_different_for_their_blanks_and_one_without_decisions_is_listed():
+    whole, none = (2000, 8000, 0), (0, 0, 1000)
+    sites = {"x": (whole, (2000, 4000, 4000)), "y": (whole, whole), "z": (none, none)}
+    table = pl.concat(counts(*it).with_columns(site=pl.lit(name)) for name, it in sites.items())
+    found = eh.audit(table, by="site", **ASKED)
+    assert found.by.verdicts == ("inconclusive", "satisfied", "inconclusive")
+    assert not any(it.shown for it in (*found.strata, *found.heterogeneity))
+
+
+def test_a_mean_score_allows_for_the_excess():
+    table = counts((2000, 8000, 0), (2000, 4000, 4000)).with_columns(pl.col("c").cast(int))
+    mean = eh.audit(table, group="g", score="c", counts="n", evidence="predictive").means[0]
+    assert not mean.shown
+
+
+@pytest.mark.parametrize("old", [{}, {"decision": "s >= 0.8"}], ids=["no decision", "decision"])
+def test_a_repair_is_not_confirmed_on_scores_that_one_group_lacks(old):
+    random = np.random.default_rng(0)
+    b, y = random.random((2, 30_000)) < [[0.4], [0.3]]
+    table = pl.DataFrame({"g": b, "y": y, "s": random.normal(y + 0.4 * b)})
+    holed = table.with_columns(s=pl.when(pl.Series(~b | (random.random(30_000) < 0.75))).then("s"))
+    asked = {
+        "group": "g",
+        "score": "s",
+        "outcome": "y",
+        "evidence": "diagnostic",
+        "use_group": True,
+    }
+    assert str(eh.repair(table, **asked, **old)).startswith("SATISFIED")
+    assert str(eh.repair(holed, **asked, **old)).startswith("INCONCLUSIVE")

@@ -88,7 +88,7 @@ def test_thin_levels_and_blank_decisions_are_found_beyond_the_sample(
     source = request.getfixturevalue("spark").read.parquet(str(path)) if is_spark else table
     found = WORLD.audit(source, **asked)
     assert "blank so much more often" in found.reason
-    (moved,) = (note for note in found.notes if "counted under" in note)
+    (moved,) = (note for note in found.notes if "Every figure leaves out" in note)
     assert moved in whole.notes
     assert [it.people for it in found.strata] == [it.people for it in whole.strata]
 

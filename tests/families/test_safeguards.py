@@ -103,13 +103,18 @@ def test_a_thin_level_is_wide_and_shows_nobodys_decision():
     assert shown[2].high - shown[2].low > 1
 
 
+def counted(cells):
+    """From each site and group's people and adverse decisions."""
+    rows = [(v, g, c, it) for v, g, n, k in cells for c, it in ((True, k), (False, n - k))]
+    return pl.DataFrame(rows, schema=["site", "g", "c", "n"], orient="row")
+
+
 def with_thin_levels(*thin, outcome=None):
-    """Group a has 100 adverse decisions. `thin` has its people and those in each small level."""
-    cells = [("big", "a", 400, 100 - sum(k for _, k in thin)), ("big", "b", 500, 150)]
+    """`thin` has group a's people and adverse decisions in each small level."""
+    cells = [("big", "a", 400, 100), ("big", "b", 500, 150)]
     for place, (n, k) in enumerate(thin):
         cells += [(f"small {place}", "a", n, k), (f"small {place}", "b", 60, 18)]
-    rows = [(v, g, c, it) for v, g, n, k in cells for c, it in ((True, k), (False, n - k))]
-    table = pl.DataFrame(rows, schema=["site", "g", "c", "n"], orient="row")
+    table = counted(cells)
     if outcome is None:
         return table
     others = table.with_columns(n=pl.lit(40, pl.Int64), y=not outcome)
@@ -118,52 +123,52 @@ def with_thin_levels(*thin, outcome=None):
 
 @pytest.mark.parametrize("outcome", [None, False, True], ids=["forecast", "innocent", "guilty"])
 @pytest.mark.parametrize(
-    "tables", [([(3, 0)], [(3, 3)]), ([(3, 0), (8, 5)], [(3, 2), (8, 1)])], ids=["one", "two"]
+    "tables", [([(3, 0)], [(3, 3)]), ([(3, 0), (5, 5)], [(3, 2), (5, 1)])], ids=["one", "two"]
 )
-def test_tables_that_differ_only_in_thin_levels_give_the_same_figures(tables, outcome):
+def test_tables_that_differ_only_in_a_few_peoples_decisions_give_one_result(tables, outcome):
     asked = ASKED if outcome is None else ASKED | {"outcome": "y", "evidence": "diagnostic"}
+    asked = asked | {"decision": "c", "counts": "n", "by": "site"}
+    one, other = (eh.audit(with_thin_levels(*it, outcome=outcome), **asked) for it in tables)
+    assert one.to_dict() == other.to_dict()
+    assert any("Every figure leaves out" in note for note in one.notes)
+
+
+def test_a_graph_that_does_not_need_the_levels_leaves_the_same_people_out():
+    asked = {"group": "g", "decision": "c", "outcome": "y", "graph": "g -> c; g -> y"}
     one, other = (
-        eh.audit(
-            with_thin_levels(*it, outcome=outcome), decision="c", counts="n", by="site", **asked
-        )
-        for it in tables
+        eh.audit(with_thin_levels((3, k)), **asked, counts="n", by="site") for k in (0, 3)
     )
     assert one.to_dict() == other.to_dict()
-    assert any("counted under" in note for note in one.notes)
 
 
-@pytest.mark.parametrize("adverse", [0, 9])
-def test_people_who_are_counted_in_another_level_cost_no_interval_its_truth(adverse):
-    table = with_thin_levels((9, adverse)).with_columns(pl.col("n") * 1000)
-    asked = ASKED | {"decision": "c", "counts": "n", "by": "site"}
-    audit, exact = (eh.audit(table, min_group_size=it, **asked) for it in (10_000, 0))
-    assert audit.observed == exact.observed
-    assert [row.people for row in audit.strata] == [row.people for row in exact.strata]
-    for row, truth in zip((*audit.gaps, *audit.strata), (*exact.gaps, *exact.strata), strict=True):
-        assert row.low < truth.estimate < row.high
+@pytest.mark.parametrize("population", ["everyone", "comparable", "a", "b"])
+def test_leaving_a_few_out_makes_up_no_gap(population):
+    """There is none in either site, and group a is rare in the large one."""
+    cells = [
+        ("big", "b", 5000, 500),
+        ("big", "a", 20, 2),
+        ("small", "b", 45, 40),
+        ("small", "a", 9, 8),
+    ]
+    asked = ASKED | {"decision": "c", "counts": "n", "by": "site", "population": population}
+    audit = eh.audit(counted(cells), **asked)
+    for row in (*audit.gaps, *audit.comparable, *audit.strata):
+        assert row.low < 0 < row.high
+    assert (audit.strata[0].estimate, audit.comparable[0].estimate) == pytest.approx((0, 0))
 
 
-def test_the_rows_influence_values_are_those_of_the_people_as_they_were_counted():
-    table = with_thin_levels((3, 3))
-    table = table.select(pl.exclude("n").repeat_by("n").explode())
+def test_the_rows_influence_values_are_those_of_the_people_who_were_kept():
+    table = with_thin_levels((3, 3)).select(pl.exclude("n").repeat_by("n").explode()).drop_nulls()
     influence = eh.audit(table, decision="c", by="site", **ASKED).influence()
+    assert influence["row"].n_unique() == len(table) - 3
     assert influence[influence.columns[-1]].mean() == pytest.approx(0, abs=1e-12)
 
 
-def test_thin_levels_stay_in_place_where_other_covariates_hide_them():
-    table = with_thin_levels((6, 1), (8, 2))
-    table = pl.concat([table.with_columns(z=0), table.filter(site="big").with_columns(z=1)])
-    audit = eh.audit(table, decision="c", counts="n", by="site", confounders="z", **ASKED)
-    assert not any("counted under" in note for note in audit.notes)
-
-
-def test_many_thin_levels_stay_in_place():
-    table = with_thin_levels(*[(4, 1)] * 6)
-    asked = ASKED | {"decision": "c", "counts": "n"}
-    assert (
-        eh.audit(table, by="site", **asked).gaps
-        == eh.audit(table, confounders="site", **asked).gaps
-    )
+def test_thin_levels_that_are_enough_together_stay_in_and_their_sizes_are_withheld():
+    table, asked = with_thin_levels((6, 1), (8, 2)), ASKED | {"decision": "c", "counts": "n"}
+    audit = eh.audit(table, by="site", **asked)
+    assert audit.gaps == eh.audit(table, confounders="site", **asked).gaps
+    assert [row.people for row in innocent(audit.strata)] == [900, None, None]
 
 
 def test_a_small_groups_scores_and_second_decision_are_withheld():
@@ -369,6 +374,6 @@ def test_a_level_counts_only_the_groups_compared():
         eh.audit(it, decision="d", by="place", groups=["a", "b"], **ASKED)
         for it in (table, table.filter(pl.col("g") != "c"))
     )
-    assert {it.level: it.people for it in found.strata} == {"big": 600, "small": 24}
+    assert {it.level: it.people for it in found.strata} == {"big": 600, "small": None}
     for one, other in zip(found.strata, alone.strata, strict=True):
         assert vars(one) == pytest.approx(vars(other))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evenhand.audits.attrition import Subpopulation, despite_attrition
+from evenhand.audits.attrition import Attrition
 from evenhand.estimate.batch import Scorer
 from evenhand.estimate.solution import Solution, Target, solve
 from evenhand.estimate.study import Study
@@ -16,6 +16,7 @@ from evenhand.inference.tabulate import gap_rows
 from evenhand.inference.verdict import Judgement, PairVerdict, judge
 from evenhand.schema.audit import Gap, Standard
 from evenhand.table import DECISION
+from evenhand.table.levels import Stratum
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,8 @@ class Answer:
     """Whether the data show a gap that the graph rules out."""
     blanks: "Blanks | None" = None
     readings: tuple[Risks, ...] = ()
-    """The risks under other treatments of blank covariates, which the intervals must cover too."""
+    """The risks under other treatments of blanks, which the intervals must cover too."""
+    attrition: Attrition | None = None
 
     def gaps(self, seen: Risks | None = None) -> tuple[Gap, ...]:
         return gap_rows(
@@ -60,13 +62,14 @@ def answer(
     target: Target,
     standard: Standard,
     alongside: Sequence[Sequence[Scorer]] = ((), ()),
-    among: Subpopulation | None = None,
+    stratum: Stratum | None = None,
 ) -> Answer:
     """`alongside` has, for each outcome, further scores to sum with those of the risk.
 
-    `among` says whom the target is about, if only some of the table's people.
+    `stratum` says whom the target is about, if only some of the table's people.
     """
-    found = _answer(study, plan, target, standard, among, alongside)
+    attrition = Attrition.of(study, plan, target, standard.level, stratum)
+    found = _answer(study, plan, target, standard, attrition, alongside)
     dataset = study.dataset
     columns = {*found.solution.identification.columns, *found.tested.identification.columns}
     undeclared = columns.difference(dataset.blank_as_level)
@@ -76,13 +79,13 @@ def answer(
     complete, weighted = (study.of_complete_rows(blank, it) for it in (False, True))
     if complete is None or weighted is None:
         return replace(found, judgement=found.judgement.doubting(f.Doubt("no complete row")))
-    lost = [_answer(it, plan, target, standard, among) for it in (complete, weighted)]
+    lost = [_answer(it, plan, target, standard, attrition) for it in (complete, weighted)]
     judgement = _reconciled(found.judgement, lost)
     return replace(
         found,
         judgement=judgement,
         blanks=Blanks(blank, found, lost, complete, judgement),
-        readings=tuple(it.solution.risks for it in lost),
+        readings=(*(it.solution.risks for it in lost), *found.readings),
     )
 
 
@@ -91,7 +94,7 @@ def _answer(
     plan: Plan,
     target: Target,
     standard: Standard,
-    among: Subpopulation | None,
+    attrition: Attrition | None,
     alongside: Sequence[Sequence[Scorer]] = ((), ()),
 ) -> Answer:
     solution = solve(study, plan, target, standard.level, alongside)
@@ -99,15 +102,19 @@ def _answer(
     judgement = judge(tested.risks, standard, identified=tested.obstacle is None)
     if np.ptp(study.dataset.cases[DECISION]) == 0:
         judgement = judgement.doubting(f.Doubt("one decision"))
-    judgement = despite_attrition(judgement, tested.risks, study.dataset, among)
+    readings: tuple[Risks, ...] = ()
+    if attrition:
+        judgement = attrition.judged(judgement, tested.risks)
+        readings = (attrition.bounded(solution.risks),)
+    found = Answer(plan, solution, tested, judgement, readings=readings, attrition=attrition)
     if not plan.sceptical:
-        return Answer(plan, solution, tested, judgement)
+        return found
     refuted = judgement.verdict == "violated"
     doubted = judgement.doubting(f.Doubt("graph refuted"), lambda p: p.verdict == "satisfied")
     if doubted.verdict != "satisfied":
         arrow = plan.question.group, plan.question.decision
         doubted = replace(doubted, reason=f.GraphUnconfirmed(arrow, refuted, judgement.reason))
-    return Answer(plan, solution, tested, doubted, refuted)
+    return replace(found, judgement=doubted, refuted=refuted)
 
 
 def _leaning(solution: Solution, standard: Standard) -> Judgement:
@@ -130,11 +137,4 @@ def _reconciled(as_level: Judgement, lost: Sequence[Answer]) -> Judgement:
 
     judgement = as_level.doubting(f.Doubt("complete rows"), upheld)
     judgement = judgement.doubting(f.Doubt("blanks follow the decision"), weighted.agrees_on)
-    others = [it.judgement for it in lost]
-
-    def is_shown(pair: PairVerdict) -> bool:
-        same = (other.on(pair.group, pair.other, pair.error) for other in others)
-        return pair.shown and all(it.shown and it.group == pair.group for it in same)
-
-    pairs = tuple(replace(pair, shown=is_shown(pair)) for pair in judgement.pairs)
-    return replace(judgement, pairs=pairs)
+    return judgement.shown_only_if([it.judgement for it in lost])

@@ -16,6 +16,8 @@ from evenhand.table import DECISION, OUTCOME
 
 NOTABLE_SHARE = 0.02
 """Of the population without positivity: enough to take up much of the default tolerance."""
+NOTABLE_EXCESS = 0.005
+"""Of blank decisions. Less widens no interval by more than half a point."""
 _MOST_NAMED = 8
 
 
@@ -52,6 +54,8 @@ def notes(problem: Problem, study: Study, found: Answer | None = None) -> Iterat
     if found:
         yield from _on_the_graph(problem, found.plan)
         yield from _on_overlap(found)
+        if found.attrition and found.attrition.excess.max() >= NOTABLE_EXCESS:
+            yield found.attrition.greatest()
 
 
 def on_the_findings(record: Findings) -> Iterator[Finding]:

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 
+from evenhand.arrays import indicator
 from evenhand.audits.group_probabilities import load_with_stand_ins, with_group_node
 from evenhand.audits.system import DecidingSystem, with_system
 from evenhand.condition import parse_condition
@@ -17,7 +18,19 @@ from evenhand.graph.plan import Plan, make_plan
 from evenhand.graph.roles import Roles
 from evenhand.inference.contrasts import Comparisons
 from evenhand.spec.audit import AuditSpec
-from evenhand.table import Dataset, Layout, Table, derived, load, open_table, resolved, restricted
+from evenhand.table import (
+    DECISION,
+    Column,
+    Dataset,
+    Layout,
+    Table,
+    derived,
+    load,
+    open_table,
+    resolved,
+    restricted,
+)
+from evenhand.table.codebook import SIDES
 from evenhand.table.constant import constant_columns
 from evenhand.table.features import numbered
 
@@ -130,18 +143,36 @@ class Problem:
         return Study(dataset, self.question, self.spec.learner, seed, self.responses)
 
     def dataset(self, covariates: tuple[str, ...]) -> Dataset:
-        dataset = self._load(replace(self.layout, covariates=covariates))
+        layout = replace(self.layout, covariates=covariates)
+        return self.prepared(self._load(layout))
+
+    def prepared(self, dataset: Dataset, needed: Sequence[str] = ()) -> Dataset:
+        """With what the estimators must know of the specification, and of who was left out.
+
+        A row with a blank in a `needed` column has no decision either.
+        """
+        tally, attrition = dataset.tally, None
+        if tally.blank_decision or any(tally.blank_shares[name] for name in needed):
+            decision = self.layout.decision if dataset.decision else None
+            layout = replace(self.layout, decision=decision, groups=dataset.groups)
+            attrition = cache(partial(self._attrition, layout, needed))
         return replace(
             dataset,
             blank_as_level=self.spec.blank_as_level,
             min_group_size=self.spec.min_group_size,
-            attrition=cache(self.attrition) if dataset.tally.blank_decision else None,
+            attrition=attrition,
         )
 
-    def attrition(self, covariates: tuple[str, ...] = ()) -> Dataset:
-        """Who has no decision. Such a row need have no cluster, so clusters are not read."""
-        layout = replace(self.layout, covariates=covariates, cluster=None, attrition=True)
-        return self._load(layout).whole()
+    def _attrition(
+        self, layout: Layout, needed: Sequence[str], covariates: tuple[str, ...]
+    ) -> Dataset:
+        """A row without a decision need have no cluster, so clusters are not read."""
+        names = tuple(dict.fromkeys([*covariates, *needed]))
+        dataset = self._load(replace(layout, covariates=names, cluster=None, attrition=True)).held()
+        cases = dataset.cases
+        blank = ~cases.complete(needed) | (cases[DECISION] == 1 if layout.decision else False)
+        columns = {**cases.columns, DECISION: Column(indicator(blank), SIDES)}
+        return replace(dataset, cases=replace(cases, columns=columns))
 
     def _load(self, layout: Layout) -> Dataset:
         if self.spec.group_probabilities:

@@ -117,8 +117,12 @@ def disclosure_of(
     problem: Problem, study: Study, heads: InfluenceSums, plan: Plan | None = None
 ) -> Disclosure:
     spec, attributes = problem.spec, lines_by_attribute(study.dataset, problem.spec.group)
+    people = HeadCount.read(heads).copy()
+    if (aside := study.dataset.set_aside) is not None:
+        # The table's totals still count them.
+        people[-1] += aside.sum(axis=(0, 2))
     return Disclosure(
-        HeadCount.read(heads),
+        people,
         {(name, group): it for name, lines in attributes.items() for group, it in lines.items()},
         spec.min_group_size,
         spec.standard().errors,

@@ -9,9 +9,8 @@ import numpy as np
 
 from evenhand.arrays import Bools, Floats, divide, indicator
 from evenhand.condition import JOINER
-from evenhand.estimate.batch import Batch, total
+from evenhand.estimate.batch import Batch
 from evenhand.estimate.measurement import Measurement
-from evenhand.estimate.measurement.proxies import keys_of
 from evenhand.estimate.study import Study
 from evenhand.inference.contrasts import by_error, p_values
 from evenhand.inference.estimate import Estimate
@@ -19,7 +18,7 @@ from evenhand.inference.fisher import fisher_p_value
 from evenhand.inference.influence import InfluenceSums, Scores
 from evenhand.inference.standard import FOUR_FIFTHS, TOLERANCE
 from evenhand.schema.audit import Observed, Share
-from evenhand.table.cases import DECISION, OUTCOME, Cases
+from evenhand.table.cases import DECISION, OUTCOME
 from evenhand.table.dataset import Dataset
 
 _UNVERIFIABLE = 2
@@ -97,13 +96,6 @@ def seen_errors(sums: InfluenceSums, pooling: Floats, hidden: bool) -> Estimate:
     if hidden:
         return by_error(*[Estimate.unknown(len(pooling))] * 2)
     return by_error(*(_share(sums, pooling, (1, y), (0, y)) for y in (0, 1)))
-
-
-def adverse_rates(cases: Cases, groups: int, outcomes: Sequence[int | None]) -> Estimate:
-    """P(C=1 | A=a, Y recorded as y), shape (outcomes, groups). None allows any outcome."""
-    scorer = Confusion(groups, Measurement(proxies=keys_of(cases)))
-    sums = total(Batch(cases), {scorer: [scorer]}, groups).families[scorer]
-    return Estimate.stack([_share(sums, np.eye(groups), (1, y), (0, y)) for y in outcomes])
 
 
 def lines_by_attribute(dataset: Dataset, columns: Sequence[str]) -> dict[str, dict[str, Floats]]:

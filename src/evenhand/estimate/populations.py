@@ -32,7 +32,7 @@ class InGroups:
             it[list(self.groups)].sum(axis=0, keepdims=True)
             for it in (self.assignment.treated(batch), self.assignment.propensity(batch))
         )
-        return Tilt(member, expected, expected / self.share)
+        return Tilt(member, expected, divide(expected, self.share, otherwise=0.0))
 
 
 @dataclass(frozen=True, eq=False)

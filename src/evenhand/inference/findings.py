@@ -297,7 +297,15 @@ class RatesWithheld(Finding):
     least: int
 
 
-class Relocated(Finding):
+class UnevenBlanks(Finding):
+    """`group` lacks decisions more often than `other`."""
+
+    group: str
+    other: str
+    excess: float
+
+
+class SetAside(Finding):
     column: str
     people: float
     least: int

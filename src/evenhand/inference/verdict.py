@@ -91,6 +91,15 @@ class Judgement:
             return replace(doubted, reason=f.Withheld(self.verdict, doubt))
         return doubted if doubted.verdict == "violated" else replace(doubted, reason=self.reason)
 
+    def shown_only_if(self, others: Sequence["Judgement"]) -> "Judgement":
+        """The judgement in which a gap is shown only where all the others show it the same way."""
+
+        def is_shown(pair: PairVerdict) -> bool:
+            same = (other.on(pair.group, pair.other, pair.error) for other in others)
+            return pair.shown and all(it.shown and it.group == pair.group for it in same)
+
+        return replace(self, pairs=tuple(replace(it, shown=is_shown(it)) for it in self.pairs))
+
     def on(self, group: str, other: str, error: Error) -> PairVerdict:
         """The verdict on two groups, in either order."""
         return self._by_pair[frozenset((group, other)), error]

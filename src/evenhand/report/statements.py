@@ -293,13 +293,17 @@ def on_caution(caution: Finding) -> str:
                 f"Some rates of {series(groups)} are withheld: they would reveal what happened to "
                 f"fewer than {least:,} people (min_group_size)."
             )
-        case f.Relocated(column=column, people=moved, least=least):
+        case f.UnevenBlanks(group=group, other=other, excess=excess):
             return (
-                f"Under some values of {column}, a group has fewer than {least:,} people, whose "
-                "decisions could be worked out from the other figures. These people "
-                f"({moved:,.0f} in all) are counted under their group's commonest {column}. That "
-                "leaves raw rates as they are, but the other figures can move or widen. In a "
-                "report that will not be shared, min_group_size 0 leaves them in place."
+                f"Decisions are blank more often for {group} than for {other}. The intervals are "
+                "widened for whatever was decided for the extra ones, who make up as much as "
+                f"{excess:.0%} of those behind a risk of {group}."
+            )
+        case f.SetAside(column=column, people=few, least=least):
+            return (
+                f"Every figure leaves out {few:,.0f} of the people. Under their {column}, their "
+                f"group has fewer than {least:,} (min_group_size), and their decisions could "
+                "otherwise be worked out from the rest."
             )
         case f.DecisionCausesOutcome(question=question):
             return (

@@ -159,10 +159,11 @@ def rows_used(findings: Findings) -> str | None:
     said += " rows" + f" where {' and '.join(where)}" * bool(where)
     compared = people_compared(findings)
     said += " are used" if compared is None else " are read"
-    said += f", standing for {count(rows.people)} people" * (rows.people not in (None, rows.used))
     gone = {"no group": rows.blank_group, "no decision": rows.blank_decision}
-    why = series(f"{number:,} have {cause}" for cause, number in gone.items() if number)
-    said += f" ({why})." if why else "."
+    why = series(f"{number:,} with {cause}" for cause, number in gone.items() if number)
+    said += f" ({why} left out)" if why else ""
+    said += f", standing for {count(rows.people)} people" * (rows.people not in (None, rows.used))
+    said += "."
     said += f" The outcome is blank in {rows.blank_outcome:,}." if rows.blank_outcome else ""
     if compared is not None:
         said += f" The groups compared have {count(compared)} {people(findings.subject)}."

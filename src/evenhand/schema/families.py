@@ -46,8 +46,8 @@ class LevelGap(JudgedGap):
     """The intervals of one group and error hold in all the levels at once."""
 
     level: str
-    people: float
-    """Of the level, in the groups compared."""
+    people: float | None
+    """Of the level, in the two groups. None where that would tell the size of a withheld one."""
 
 
 @dataclass(frozen=True)

@@ -169,7 +169,7 @@ def _describe_design(query: Query) -> list[ColumnReading]:
 
 def _sides(sides: Mapping[str, Coding], block: Block, attrition: bool) -> dict[str, Column]:
     values = {role: read(block[role]).values for role, read in sides.items()}
-    if attrition:
+    if attrition and DECISION in values:
         values[DECISION] = indicator(np.isnan(values[DECISION]))
     return {role: Column(it, SIDES) for role, it in values.items()}
 

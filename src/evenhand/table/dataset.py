@@ -111,10 +111,13 @@ class Dataset:
     """The covariates whose blanks the system saw too."""
     min_group_size: int = 0
     """Nothing that is published may tell the decisions of fewer people."""
-    attrition: "Callable[[], Dataset] | None" = None
-    """Where rows were left out for want of a decision, reads the table with `Layout.attrition`."""
-    relocated: Floats | None = None
-    """The people whom each level gained or lost by `relocation.py`, shape (levels, arms)."""
+    attrition: "Callable[[tuple[str, ...]], Dataset] | None" = None
+    """Where rows lack a decision, reads the table with `Layout.attrition` and some covariates."""
+    largest_undecided_group: float = 0.0
+    """The people of the largest group that would be compared, had any of them a decision."""
+    set_aside: Floats | None = None
+    """The people whom `thin_levels.py` left out, shape (groups, 3, levels). The middle axis has the
+    innocent, the guilty and the unknown."""
 
     def group_named(self, label: object) -> str:
         """The compared group that a user means by a label or by its code."""

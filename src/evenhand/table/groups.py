@@ -26,6 +26,8 @@ class Grouping:
     parts: Mapping[str, tuple[str, ...]]
     """The compared groups, largest first, each with its label in each column."""
     people: Floats
+    largest_undecided: float
+    """The people of the largest group that would be compared, had any of them a decision."""
     levels: tuple[str, ...]
     pooled: bool
     """Whether the last level stands for all groups that are not compared."""
@@ -57,8 +59,8 @@ def find_groups(
 ) -> Grouping:
     """Rank the groups by their `people` in the rows that are `decided`."""
     kinds, kind = _combinations(labels, block)
-    rows, counted = (
-        np.bincount(kind + 1, it, len(kinds) + 1)[1:] for it in (None, people * decided)
+    rows, everyone, counted = (
+        np.bincount(kind + 1, it, len(kinds) + 1)[1:] for it in (None, people, people * decided)
     )
     totals = {kinds[place]: float(counted[place]) for place in np.flatnonzero(rows)}
     sizes = {parts: size for parts, size in totals.items() if size > 0}
@@ -86,6 +88,7 @@ def find_groups(
         labels,
         compared,
         np.array([sizes[parts] for parts in compared.values()]),
+        float(everyone[counted == 0].max(initial=0)) if wanted is None else 0.0,
         (*compared, *([OTHERS] if pooled else others)),
         pooled,
         tuple(notes),

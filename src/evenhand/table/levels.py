@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from evenhand.arrays import Floats, Ints
+from evenhand.arrays import Bools, Floats, Ints
 from evenhand.condition import date_text
 from evenhand.errors import LimitError
 from evenhand.table.cases import Cases
@@ -57,6 +57,21 @@ class Levels:
         places = {label: place for place, label in enumerate(self.labels)}
         by_code = np.array([*(places.get(label, blank) for label in column.levels), blank])
         return by_code[np.nan_to_num(column.values, nan=-1).astype(np.int64)]
+
+
+@dataclass(frozen=True)
+class Stratum:
+    """The people of one level."""
+
+    levels: Levels
+    level: int
+
+    @property
+    def column(self) -> str:
+        return self.levels.name
+
+    def __call__(self, cases: Cases) -> Bools:
+        return np.asarray(self.levels.index(cases) == self.level)
 
 
 def read_levels(table: Table, name: str, layout: Layout, seed: int) -> tuple[Table, Levels]:

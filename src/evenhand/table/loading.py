@@ -85,6 +85,7 @@ def _dataset(
         notes=tuple(dict.fromkeys(table.notes + book.notes)),
         pools_groups=bool(book.grouping and book.grouping.pooled),
         columns=columns,
+        largest_undecided_group=book.grouping.largest_undecided if book.grouping else 0.0,
         group_value_labels=book.grouping.value_labels if book.grouping else (),
     )
 

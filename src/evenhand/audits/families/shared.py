@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import product
 from typing import Any, Self, TypeVar
 
@@ -30,9 +30,9 @@ from evenhand.inference.tabulate import number
 from evenhand.inference.verdict import joint_level
 from evenhand.schema.audit import ERRORS, Gap, Standard
 from evenhand.schema.families import GapRow, JudgedGap
-from evenhand.table import DECISION, Cases, Column, Dataset
+from evenhand.table import Dataset
 from evenhand.table.levels import Levels
-from evenhand.table.relocation import relocated
+from evenhand.table.thin_levels import without_remainders
 
 Row = TypeVar("Row", bound=GapRow)
 
@@ -72,25 +72,16 @@ class CachedProblem(Problem):
 
     def _with_every_decision(self, study: Study) -> Study:
         complete = self.complete
-        dataset = study.dataset.changed(lambda cases: cases.take(cases.complete(complete)))
-        return study.on(replace(dataset, attrition=cache(self._attrition_of_either)))
-
-    def _attrition_of_either(self) -> Dataset:
-        def either(cases: Cases) -> Cases:
-            blank = np.maximum(cases[DECISION], ~cases.complete(self.complete))
-            return replace(cases, columns={**cases.columns, DECISION: Column(blank)})
-
-        return self.attrition(self.complete).changed(either)
-
-    def attrition(self, covariates: tuple[str, ...] = ()) -> Dataset:
-        return super().attrition((*covariates, self.levels.name) if self.levels else covariates)
+        dataset = self.prepared(study.dataset, complete)
+        return study.on(dataset.changed(lambda cases: cases.take(cases.complete(complete))))
 
     def dataset(self, covariates: tuple[str, ...]) -> Dataset:
-        dataset, plan = super().dataset(covariates), self.levels and self.plan()
-        if not (self.levels and plan and self.levels.name in covariates):
-            return dataset
-        adjusted = any(name != self.levels.name for name in plan.covariates)
-        return relocated(dataset, self.levels, plan.facts.diagnostic_path is not None, adjusted)
+        """With levels, every study of the audit's groups leaves the same few people out."""
+        levels, plan = self.levels, self.levels and self.plan()
+        if not (levels and plan and self.layout.group == self.spec.group):
+            return super().dataset(covariates)
+        dataset = super().dataset(tuple(dict.fromkeys([*covariates, levels.name])))
+        return without_remainders(dataset, levels, plan.facts.diagnostic_path is not None)
 
 
 @dataclass(frozen=True)
@@ -152,8 +143,8 @@ class FamilyAudit:
         accounts = [(self.study, self.plan), *((problem.study_for(it), it) for it in self.rivals)]
         target, found = problem.target(self.study), []
         for place in places:
-            member, among = family.member(target, place), family.subpopulation(place)
-            first, *rivals = (answer(*it, member, standard, among=among) for it in accounts)
+            member, stratum = family.member(target, place), family.stratum(place)
+            first, *rivals = (answer(*it, member, standard, stratum=stratum) for it in accounts)
             found.append(replace(first, judgement=self.disclosure.judged(upheld(first, rivals))))
         return found
 
@@ -185,7 +176,10 @@ class FamilyAudit:
 
 def readings(family: Family, place: int, found: Answer) -> list[Members]:
     """The family as reported, and then under each other reading that its intervals must cover."""
-    return family.readings(place, [found.solution.risks, *found.readings])
+    each = family.readings(place, [found.solution.risks, *found.readings])
+    if found.attrition is None or family.stratum(place):
+        return each
+    return [*each, replace(each[0], risks=[*map(found.attrition.bounded, each[0].risks)])]
 
 
 def judged(gap: Gap) -> JudgedGap:

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from evenhand.audits.analysis import Analysis
+from evenhand.audits.answer import Answer
 from evenhand.audits.families.shared import CachedProblem, FamilyAudit, readings
 from evenhand.condition import parse_condition
 from evenhand.errors import OptionError
@@ -18,8 +19,8 @@ from evenhand.inference.covariance import correlation
 from evenhand.inference.estimate import Estimate
 from evenhand.inference.family import Differences, equality_p_value, trend
 from evenhand.schema.audit import ERRORS
-from evenhand.schema.families import Heterogeneity, LevelGap, Stratification
-from evenhand.table import derived
+from evenhand.schema.families import Heterogeneity, JudgedGap, LevelGap, Stratification
+from evenhand.table import GROUP, Dataset, derived
 from evenhand.table.levels import Levels, read_levels
 
 
@@ -55,29 +56,59 @@ def with_strata(analysis: Analysis, problem: CachedProblem, breakdown: Breakdown
     family = Strata(levels)
     members = audit.members(family)
     assert isinstance(members, StrataMembers)
-    places = np.flatnonzero(members.people > 0).tolist()
+    places = _occupied(audit.study.dataset, levels, members)
     known = _stacked(members).effective_size.min(axis=-1) > 0
     tests = audit.effective_tests(members, lambda e, p: np.flatnonzero(known[:, e, p]).tolist())
     answers = audit.answers(family, places, tests)
     labels = tuple(map(levels.label, places))
+    groups, aside = audit.study.dataset.groups, audit.study.dataset.set_aside
+    is_thin = members.is_thin if aside is None else members.is_thin | aside.any(axis=1).T
+
+    def people(place: int, gap: JudgedGap) -> float | None:
+        """The other group's size follows from its interval, so the sum would give a thin one's."""
+        pair = place, [groups.index(gap.group), groups.index(gap.reference)]
+        return None if is_thin[pair].any() else float(members.people[pair].sum())
+
     lines = [
         [
-            LevelGap(level=label, people=float(members.people[place]), **vars(gap))
+            LevelGap(level=label, people=people(place, gap), **vars(gap))
             for label, place, gap in zip(labels, places, same, strict=True)
         ]
         for same in zip(*map(audit.gaps, answers), strict=True)
     ]
     verdicts = tuple(it.judgement.verdict for it in answers)
-    if (moved := audit.study.dataset.relocated) is not None:
-        note = f.Relocated(levels.name, float(moved.clip(0).sum()), problem.spec.min_group_size)
+    each = [*readings(family, places[0], answers[0]), *_despite_attrition(members, places, answers)]
+    if aside is not None:
+        note = f.SetAside(levels.name, float(aside.sum()), problem.spec.min_group_size)
         analysis = analysis.with_notes([note])
     return analysis.with_numbers(
         by=Stratification(levels.name, levels.read_as, levels.ordered, labels, verdicts),
         strata=tuple(row for line in lines for row in line),
-        heterogeneity=tuple(
-            _heterogeneity(audit, levels, readings(family, places[0], answers[0]), lines)
-        ),
+        heterogeneity=tuple(_heterogeneity(audit, levels, each, lines)),
     )
+
+
+def _occupied(dataset: Dataset, levels: Levels, members: StrataMembers) -> list[int]:
+    """The levels with anyone of the compared groups, be they set aside or without a decision."""
+    occupied = members.people.sum(axis=1) > 0
+    if dataset.set_aside is not None:
+        occupied |= dataset.set_aside.any(axis=(0, 1))
+    if dataset.attrition:
+        cases = dataset.attrition((levels.name,)).cases
+        occupied[levels.index(cases)[cases[GROUP] < len(dataset.groups)]] = True
+    return np.flatnonzero(occupied).tolist()
+
+
+def _despite_attrition(
+    members: Members, places: Sequence[int], answers: Sequence[Answer]
+) -> list[Members]:
+    """Where decisions are blank, one more reading: each level bounded by its own excess."""
+    risks = list(members.risks)
+    for place, found in zip(places, answers, strict=True):
+        if found.attrition is None:
+            return []
+        risks[place] = found.attrition.bounded(risks[place])
+    return [replace(members, risks=risks)]
 
 
 def _stacked(members: Members) -> Estimate:

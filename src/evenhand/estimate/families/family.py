@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 
-from evenhand.arrays import Bools, Floats, divide
+from evenhand.arrays import Floats, divide
 from evenhand.estimate.aipw import Aipw
 from evenhand.estimate.batch import Batch
 from evenhand.estimate.estimand import ADVERSE, Response
@@ -23,7 +23,7 @@ from evenhand.inference.contrasts import Comparisons, Risks
 from evenhand.inference.family import Differences
 from evenhand.inference.influence import Scores
 from evenhand.schema.audit import Identification
-from evenhand.table.cases import Cases
+from evenhand.table.levels import Stratum
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class Family(ABC):
     def member(self, target: Target, place: int) -> Target:
         return replace(target, solver=partial(self._solution, place))
 
-    def subpopulation(self, place: int) -> Callable[[Cases], Bools] | None:
+    def stratum(self, place: int) -> Stratum | None:
         """Whom a member is about, if not everyone."""
         return None
 

@@ -4,7 +4,7 @@ V is among the first intervention's covariates, so a level's score is the audit'
 that level's cases alone. The cost is one sort, however many the levels.
 """
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -14,15 +14,16 @@ from evenhand.arrays import Bools, Floats, Ints, divide, totals
 from evenhand.estimate.aipw import Aipw, read_estimate
 from evenhand.estimate.batch import SCORES_AT_ONCE, Batch, Totals
 from evenhand.estimate.families.family import Family, Members, distinct_estimators, locate
+from evenhand.estimate.measurement import AS_RECORDED
 from evenhand.estimate.nuisances import Nuisances
 from evenhand.estimate.solution import Fit
 from evenhand.estimate.study import Study
 from evenhand.estimate.weights import HAJEK_RANGE, InverseWeights, Weights
 from evenhand.inference.contrasts import Comparisons, Risks, by_error
-from evenhand.inference.estimate import WIDEST_SET_WITH_A_POINT, Estimate
+from evenhand.inference.estimate import Estimate
 from evenhand.inference.influence import InfluenceSums
-from evenhand.table.cases import GROUP, OUTCOME, Cases
-from evenhand.table.levels import Levels
+from evenhand.table.cases import OUTCOME
+from evenhand.table.levels import Levels, Stratum
 
 _ROUNDING = 1e-6
 
@@ -30,7 +31,9 @@ _ROUNDING = 1e-6
 @dataclass(frozen=True)
 class StrataMembers(Members):
     people: Floats
-    """Of the groups compared, in each level. Shape (K,)."""
+    """Of each compared group in each level, shape (K, groups)."""
+    is_thin: Bools
+    """Where a group has some people behind a risk, but too few to show it."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -76,8 +79,8 @@ class Strata(Family):
         super().__init__()
         self.levels = levels
 
-    def subpopulation(self, place: int) -> Callable[[Cases], Bools]:
-        return lambda cases: self.levels.index(cases) == place
+    def stratum(self, place: int) -> Stratum:
+        return Stratum(self.levels, place)
 
     def fit(self, study: Study, fits: Sequence[Fit], comparisons: Comparisons) -> StrataMembers:
         estimators = {
@@ -91,21 +94,19 @@ class Strata(Family):
             study.add_up(partial(_by_level, self.levels, estimators, study.groups))
         )
         count, last = len(self.levels.labels) + 1, max(outcome for _, outcome in estimators)
-        heads = np.zeros((count, (last + 1) * study.groups + 1))
+        arms = np.zeros((count, last + 1, study.groups))
+        people = np.zeros((count, study.groups))
         for level in range(count):
-            if (level, "people") in sums:
-                heads[level] = sums[level, "people"].totals
-        arms, moved = heads[:, :-1].reshape(count, -1, study.groups), study.dataset.relocated
-        moved = np.zeros(arms.shape) if moved is None else moved.reshape(count, -1, study.groups)
-        people = (heads[:, -1] - moved.sum(axis=(1, 2))).round(6)
+            if heads := sums.get((level, "people")):
+                arms[level] = heads.totals[heads.blocks["arms"]].reshape(last + 1, -1)
+                people[level] = heads.totals[heads.blocks["groups"]]
+        least = max(study.dataset.min_group_size, 1) - _ROUNDING
 
         def by_level(place: int, outcome: int) -> list[Estimate]:
             rows, own = fits[place].rows, (sums.get((v, place, outcome)) for v in range(count))
             found = [read_estimate(it, rows) if it else Estimate.unknown(rows) for it in own]
-            of_rows = estimators[place, outcome].estimand.rows
-            sizes, guests = (of_rows(it[:, -outcome].T).T for it in (arms, moved.clip(0)))
-            least = study.dataset.min_group_size
-            return [_disclosed(*each, least) for each in zip(found, sizes, guests, strict=True)]
+            sizes = estimators[place, outcome].estimand.rows(arms[:, outcome].T).T
+            return [*map(_only, found, sizes >= least)]
 
         estimates = {key: by_level(*key) for key in estimators}
 
@@ -117,27 +118,20 @@ class Strata(Family):
             place, rows = locate(fits, comparisons, pair)
             return _covariance([sums.get((v, place, error * last)) for v in range(count)], rows)
 
-        return StrataMembers([*map(risks, range(count))], covariance, people)
+        is_thin = np.asarray(((arms > _ROUNDING) & (arms < least)).any(axis=1))
+        return StrataMembers([*map(risks, range(count))], covariance, people.round(6), is_thin)
 
 
-def _disclosed(estimate: Estimate, people: Floats, relocated: Floats, least: int) -> Estimate:
-    """One level's risks, with nothing known of those that rest on fewer than `least` people.
-
-    Of the `people` behind each, t were `relocated` there and n belong. The risk of the latter lies
-    in [r - (1 - r) t / n, r + r t / n], whatever was decided for the former.
-    """
-    known = people >= max(least, 1) - _ROUNDING
-    odds = divide(relocated, np.maximum(people - relocated, 0), otherwise=0.0)
-    lower = np.maximum(estimate.lower - (1 - estimate.lower) * odds, 0) * known
-    upper = np.where(known, np.minimum(estimate.upper * (1 + odds), 1), 1.0)
+def _only(estimate: Estimate, known: Bools) -> Estimate:
+    """With nothing known of the other risks."""
     ends = np.tile(known, 2)
     return replace(
         estimate,
-        lower=lower,
-        upper=upper,
+        lower=estimate.lower * known,
+        upper=np.where(known, estimate.upper, 1.0),
         covariance=estimate.covariance * np.outer(ends, ends),
         effective_size=estimate.effective_size * known,
-    ).without_points(upper - lower >= WIDEST_SET_WITH_A_POINT)
+    ).without_points(~known)
 
 
 def _index(levels: Levels, batch: Batch) -> Ints:
@@ -147,7 +141,7 @@ def _index(levels: Levels, batch: Batch) -> Ints:
 def _by_level(
     levels: Levels, estimators: Mapping[tuple[int, int], Aipw], groups: int, batch: Batch
 ) -> Totals:
-    """Under (level, *key) each estimator's sums, and under (level, "people") the arms' sizes."""
+    """Under (level, *key) each estimator's sums, and under (level, "people") its head counts."""
     cases, step = batch.cases, SCORES_AT_ONCE // groups
     order = np.argsort(_index(levels, batch), kind="stable")
     if len(cases) > step:
@@ -166,10 +160,10 @@ def _by_level(
     arms = np.concatenate(
         [_in_arm(it, groups, batch) for key, it in estimators.items() if not key[0]]
     )
-    compared = cases.people * (cases[GROUP] < groups)
+    member = AS_RECORDED.group(batch, groups)
     for level, it in rows.items():
-        people = compared[it]
-        sums[level, "people"] = InfluenceSums.of({"arms": arms[:, it]}, people, people)
+        heads, people = {"arms": arms[:, it], "groups": member[:, it]}, cases.people[it]
+        sums[level, "people"] = InfluenceSums.of(heads, people, people)
     return Totals(sums)
 
 

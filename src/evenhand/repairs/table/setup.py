@@ -59,7 +59,7 @@ class Setup:
         plan = _new_plan(audit, spec)
         adjustment = _adjustment(plan)
         dataset = _read(audit, spec, [plan, *filter(None, [old_plan])])
-        dataset = replace(dataset, blank_as_level=spec.audit.blank_as_level)
+        dataset = audit.prepared(dataset, spec.inputs)
         dataset = dataset.changed(partial(decidable, spec.inputs))
         if dataset.cases.columns[spec.score].levels is not None or not len(dataset.cases):
             raise RepairError(

@@ -136,6 +136,7 @@ def _blanks(findings: Findings) -> Iterator[Item]:
             f"Some values are blank in {blanks}. A blank is treated as a value of its own. If it "
             "hides a value that the decision saw, the gap can be somewhat off."
         )
-    if findings.complete_rows:
-        everyone = Rival("all rows", findings.verdict, findings.gaps)
-        yield _rivals(findings, [everyone, findings.complete_rows])
+    everyone, complete = Rival("all rows", findings.verdict, findings.gaps), findings.complete_rows
+    # A few rows with blanks stay among the complete ones, which may then be no second check.
+    if complete and [it.estimate for it in complete.gaps] != [it.estimate for it in everyone.gaps]:
+        yield _rivals(findings, [everyone, complete])

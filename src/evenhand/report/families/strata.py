@@ -198,10 +198,17 @@ def _table(findings: Findings, by: Stratification, line: Line, rows: Sequence[Le
     return Table(
         [
             by.name,
-            Cell(words.capital(words.people(findings.subject)), "in the groups compared"),
+            Cell(words.capital(words.people(findings.subject)), "in the two groups"),
             *common.risk_heads(findings, line),
         ],
-        [[row.level, count(row.people), *common.risk_cells(findings, row)] for row in rows],
+        [
+            [
+                row.level,
+                "withheld" if row.people is None else count(row.people),
+                *common.risk_cells(findings, row),
+            ]
+            for row in rows
+        ],
         f"The {line.name(findings)}, by {by.name}",
         numeric=[1, 2, 3, 4],
     )
