@@ -68,10 +68,13 @@ def cause_of(error: BaseException) -> str:
     return cause
 
 
-def collect(frame: Frame) -> pl.DataFrame:
+def collect(frame: Frame, is_small: bool = False) -> pl.DataFrame:
+    """On a few rows in memory, to start Polars's streaming engine takes longer than the query."""
     if frame.implementation.is_polars():
         with panics_unprinted():
-            result: pl.DataFrame = frame.to_native().collect(engine="streaming")
+            result: pl.DataFrame = frame.to_native().collect(
+                engine="in-memory" if is_small else "streaming"
+            )
     else:
         result = frame.collect(backend="polars").to_native()
     return result

@@ -10,7 +10,7 @@ import numpy as np
 from evenhand.arrays import Floats
 from evenhand.table.cases import DECISION, OUTCOME
 from evenhand.table.dataset import Layout
-from evenhand.table.engine import Block, Frame, as_block, collect, select
+from evenhand.table.engine import BATCH_ROWS, Block, Frame, as_block, collect, select
 from evenhand.table.field import Field
 from evenhand.table.source import Table
 
@@ -29,6 +29,8 @@ class Query:
     layout: Layout
     frame: Frame
     fields: Mapping[str, Field]
+    is_small: bool = False
+    """Whether the table is in memory, and no longer than one batch."""
 
     @classmethod
     def of(cls, table: Table, layout: Layout) -> Self:
@@ -39,7 +41,8 @@ class Query:
         for condition in layout.conditions.values():
             if condition.is_threshold:
                 fields[condition.name] = fields[condition.name].compared_in(condition)
-        return cls(layout, table.query(list(fields)), fields)
+        is_small = table.in_memory and len(table.native) <= BATCH_ROWS
+        return cls(layout, table.query(list(fields)), fields, is_small)
 
     def roles(self) -> dict[str, nw.Expr]:
         """The keys that give the group, the decision and the outcome."""
@@ -96,7 +99,7 @@ class Query:
             score = nw.col(next(names))
             totals |= {LOW[role]: score.min(), HIGH[role]: score.max(), SUM[role]: score.sum()}
         aliased = (total.alias(f"t{place}") for place, total in enumerate(totals.values()))
-        cells = collect(rows.group_by(by).agg(*aliased).head(MAX_CELLS + 1))
+        cells = collect(rows.group_by(by).agg(*aliased).head(MAX_CELLS + 1), self.is_small)
         return as_block(cells, [*keys, *totals]) if len(cells) <= MAX_CELLS else None
 
 
