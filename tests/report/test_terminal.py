@@ -43,7 +43,7 @@ def test_a_row_has_the_risk_the_seen_rate_and_the_gap():
 
 def test_rows_left_out_the_adverse_side_and_the_tolerance_are_stated():
     text = said(made_up({"a": 0.1, "b": 0.1}, tolerance=0.02))
-    for expected in ("10,000 of 10,012 rows", "12 have no group", "2 points and a ratio of 1.25"):
+    for expected in ("10,000 of 10,012 rows", "12 with no group", "2 points and a ratio of 1.25"):
         assert expected in text
     assert 'getting "convicted = yes"' in text
 
