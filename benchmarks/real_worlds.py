@@ -60,8 +60,21 @@ class RealWorld:
         y, luck = y < guilt, np.where(is_own < 0.5, luck, random.random(people)[person])
         c = luck < self.adverse[a * int(unfair), y * 1, row]
         names = [*self.confounders.split(), *self.predictors.split()]
-        drawn = {"a": a * 1, "y": y * 1, "c": c * 1, "person": person}
+        drawn = {"a": a * 1, "y": y * 1, "c": c * 1, "person": person, "row": row}
         return pl.from_pandas(d[names])[row].with_columns(**drawn)
+
+    def oracle_gap(self, table, unfair):
+        """The false-positive gap by the efficient estimator, given the true nuisances.
+
+        No regular estimator has less variance in large tables (Hahn 1998), unless it knows the
+        form of the nuisances, or that a person's visits are correlated.
+        """
+        d, (row, a, y, c) = self.population, (table[it].to_numpy() for it in ("row", *"ayc"))
+        p = np.asarray(self.group(d))[row]
+        innocent = (1 - y) / (1 - np.asarray(self.outcome(d))[row]) if self.outcome else 1
+        m = self.adverse[[0, int(unfair)], 0][:, row]
+        scores = m + np.array([(1 - a) / (1 - p), a / p]) * innocent * (c - m)
+        return float(np.mean(scores[1] - scores[0]))
 
     @property
     def options(self):
@@ -249,9 +262,6 @@ TUNING = {
         group=lambda d: expit(-0.5 * z(d.inc) - 0.4 * z(d.nettfa) - 0.5),
         decision=lambda d, y, harsh: (d.inc + 0.1 * d.nettfa) / d.fsize < 10 + 1.5 * harsh,
     ),
-}
-
-HELD_OUT = {
     "a scorecard": RealWorld(
         "modeldata/lending_club",
         8_000,
@@ -297,6 +307,62 @@ HELD_OUT = {
         decision=lambda d, y, harsh: expit(12 * (d.score - 0.65) + 1.2 * harsh),
         prepare=lambda d: d.assign(score=boosted(d, d.mdu, "age ndisease linc educdec lfam")),
         visits=2,
+    ),
+}
+
+HELD_OUT = {
+    "a tree of rules": RealWorld(
+        "modeldata/mlc_churn",
+        7_000,
+        "total_day_minutes total_eve_minutes number_customer_service_calls international_plan "
+        "total_intl_calls account_length state",
+        group=lambda d: expit(
+            0.5 * z(d.total_day_minutes) + 0.6 * (d.international_plan == "yes") - 0.6
+        ),
+        decision=lambda d, y, harsh: np.where(
+            d.international_plan == "yes",
+            d.total_intl_calls < 4,
+            np.where(
+                d.number_customer_service_calls > 2,
+                d.total_day_minutes < 170,
+                d.total_day_minutes + d.total_eve_minutes / 2 > 340 - 25 * harsh,
+            ),
+        ),
+    ),
+    "agents as integers": RealWorld(
+        "modeldata/hotel_rates",
+        10_000,
+        "agent lead_time avg_price_per_room market_segment",
+        group=lambda d: expit(0.7 * effect_of(d.agent, 3) + 0.3 * z(d.lead_time) - 0.5),
+        decision=lambda d, y, harsh: expit(
+            0.6 * effect_of(d.agent, 3)
+            + 0.5 * z(d.lead_time) * (d.avg_price_per_room < 80)
+            + 0.5 * harsh
+            - 0.8
+        ),
+        prepare=lambda d: d.assign(agent=np.unique(d.agent, return_inverse=True)[1] * 7 + 100),
+    ),
+    "a rare death": RealWorld(
+        "DAAG/nassCDS",
+        25_000,
+        "ageOFocc yearVeh dvcat seatbelt frontal",
+        group=lambda d: expit(0.6 * (d.seatbelt == "none") - 0.4 * z(d.ageOFocc) - 0.3),
+        outcome=lambda d: expit(0.5 * z(d.ageOFocc) + 1.2 * d.dvcat.isin(["40-54", "55+"]) - 3.7),
+        decision=lambda d, y, harsh: expit(
+            2.2 * y + (d.seatbelt == "none") + 0.8 * (d.ageOFocc >= 65) + 0.5 * harsh - 1.8
+        ),
+        prepare=lambda d: d.dropna(subset="yearVeh"),
+    ),
+    "three visits, often unweighed": RealWorld(
+        "survival/nafld1",
+        9_000,
+        "age male bmi height",
+        group=lambda d: expit(0.5 * z(d.bmi) - 0.4 * z(d.age) + 0.4 * d.bmi.isna() - 0.6),
+        decision=lambda d, y, harsh: expit(
+            2.5 * (d.bmi > 30) + 0.06 * (d.age - 50) - d.bmi.isna() + 0.7 * harsh - 1.5
+        ),
+        visits=3,
+        more_options={"blank_as_level": ["bmi", "height"]},
     ),
 }
 """On four tables that played no part in tuning the learners."""
