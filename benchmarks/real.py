@@ -1,9 +1,15 @@
 """A seeded study on real covariates: are the audits right, decisive, and better than their peers?
 
-python -m benchmarks.real [--draws N] [--peer-draws N] [--scale S] [WORLD ...]
+python -m benchmarks.real [--draws N] [--peer-draws N] [--scale S] [--jobs N] [--cache FOLDER]
+    [WORLD ...]
 """
 
 import argparse
+import json
+import multiprocessing
+import os
+from functools import partial
+from pathlib import Path
 from statistics import geometric_mean
 
 import numpy as np
@@ -26,7 +32,7 @@ def is_within_tolerance(risks):
     return np.abs(np.diff(risks)).max() <= DIFFERENCE and ratios.max() <= np.log(RATIO)
 
 
-def audits(name, draws, peer_draws=0, scale=1.0):
+def audits(name, draws, peer_draws=0, scale=1.0, cache=None):
     """A line for each table drawn. Every other one is unfair, and the first few go to the peers."""
     world, lines = WORLDS[name], []
     for draw, seed in enumerate(seeds("real", name, count=draws)):
@@ -34,8 +40,10 @@ def audits(name, draws, peer_draws=0, scale=1.0):
         table, truth = world.table(seed, unfair, scale), world.true_risks(unfair)
         found, gaps = eh.audit(table, **world.options), np.diff(truth).ravel()
         estimates = {"error": found.gaps[0].estimate, "boosting": None, "doubleml": None}
+        estimates["oracle"] = world.oracle_gap(table, unfair)
         if draw < peer_draws:
-            estimates |= peers(table, world.options)
+            kept = cache and cache / f"{name}, {draw}, {scale}.json"
+            estimates |= kept_peers(table, world.options, kept)
         pairs = zip(found.gaps, gaps, strict=True)
         line = {
             "world": name,
@@ -54,18 +62,31 @@ def peers(table, options):
     """The false-positive gap by stock boosting as Evenhand's `learner`, and by chained DoubleML."""
     from benchmarks.chained import chained_gap
 
-    boosting = eh.audit(table, **options, learner=HistGradientBoostingClassifier())
+    # A forecast's gap needs no outcome, whose regressions would take most of the time.
+    own = options | {"outcome": None} if options["evidence"] == "predictive" else options
+    boosting = eh.audit(table, **own, learner=HistGradientBoostingClassifier())
     return {"boosting": boosting.gaps[0].estimate, "doubleml": chained_gap(table, options)}
+
+
+def kept_peers(table, options, path):
+    """`peers`, read from `path` if an earlier run left them there."""
+    if path and path.exists():
+        return json.loads(path.read_text())
+    found = peers(table, options)
+    if path:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(found))
+    return found
 
 
 def root_mean_square(column):
     return (pl.col(column) ** 2).mean().sqrt()
 
 
-def error_over(runs, peer):
+def error_over(runs, peer, own="error"):
     """The geometric mean over worlds of the ratio of errors, on the tables that both estimated."""
-    both = runs.drop_nulls(["error", peer]).group_by("world")
-    ratios = both.agg(ratio=root_mean_square("error") / root_mean_square(peer))["ratio"]
+    both = runs.drop_nulls([own, peer]).group_by("world")
+    ratios = both.agg(ratio=root_mean_square(own) / root_mean_square(peer))["ratio"]
     return f"{geometric_mean(ratios):.2f}" if len(ratios) else ""
 
 
@@ -86,16 +107,19 @@ def summary(title, runs):
         "Bias": f"{100 * (runs['error'].mean() or np.nan):+.2f}",
         "Error": f"{100 * (runs.select(root_mean_square('error')).item() or np.nan):.2f}",
         "Width": f"{100 * runs['width'].median():.1f}",
+        "Over the oracle": error_over(runs, "oracle"),
         "Over DoubleML": error_over(runs, "doubleml"),
+        "Oracle over DoubleML": error_over(runs, "doubleml", own="oracle"),
         "Over boosting": error_over(runs, "boosting"),
     }
 
 
-def lines(names, **size):
-    every = []
-    for name in names:
-        every.append(audits(name, **size))
-        yield summary(name + " (held out)" * (name in HELD_OUT), every[-1])
+def lines(names, jobs, **size):
+    os.environ |= dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
+    with multiprocessing.get_context("spawn").Pool(jobs) as pool:
+        every = pool.map(partial(audits, **size), names, chunksize=1)
+    for name, runs in zip(names, every, strict=True):
+        yield summary(name + " (held out)" * (name in HELD_OUT), runs)
     yield summary("**All of these**", pl.concat(every))
 
 
@@ -105,6 +129,10 @@ def main():
     parser.add_argument("--draws", type=int, default=200, help="tables for each world")
     parser.add_argument("--peer-draws", type=int, default=20, help="how many the peers get too")
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies each world's rows")
+    parser.add_argument("--jobs", type=int, help="processes; by default, one for each core")
+    parser.add_argument(
+        "--cache", type=Path, help="keeps the peers' gaps: empty it if a world or a peer changes"
+    )
     size = vars(parser.parse_args())
     names = size.pop("worlds") or list(WORLDS)
     if unknown := set(names) - set(WORLDS):
