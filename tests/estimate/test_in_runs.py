@@ -7,6 +7,8 @@ import pytest
 import evenhand as eh
 from evenhand.estimate import batch
 from evenhand.table import sampling
+from evenhand.table.cases import GROUP
+from tests.support.cases import cases_of
 
 
 def figures(value):
@@ -47,6 +49,22 @@ def test_short_runs_of_cases_give_what_the_whole_does(monkeypatch, population):
     monkeypatch.setattr(batch, "_FEWEST_CASES_AT_ONCE", 700)
     monkeypatch.setattr(batch, "_MOST_FAMILIES_KEPT", 0)
     assert audited(population) == pytest.approx(whole, rel=1e-6, abs=1e-9)
+
+
+@pytest.mark.parametrize("cluster", [None, np.arange(600) // 7])
+def test_a_pair_is_scored_only_in_its_own_runs_and_its_sums_are_whole(monkeypatch, cluster):
+    def scorer(part):
+        met.append(len(part.cases))
+        return {"x": (part.cases["x"] * np.isin(part.cases[GROUP], [0, 4]))[None]}
+
+    scorer.scored_groups, met = np.array([0, 4]), []
+    cases = cases_of(group=np.arange(600) % 6, x=np.linspace(0, 1, 600), cluster=cluster)
+    monkeypatch.setattr(batch, "_cases_at_once", lambda _: 100)
+    in_runs = batch.total(batch.Batch(cases), {"pair": [scorer]}, 6).families["pair"].mean("x")
+    assert met == [100, 100]
+    whole = batch.sum_scores(scorer(batch.Batch(cases)), cases).mean("x")
+    assert in_runs.value == pytest.approx(whole.value)
+    assert in_runs.covariance() == pytest.approx(whole.covariance())
 
 
 def test_the_rows_kept_beside_a_sample_give_what_a_second_reading_does(monkeypatch):

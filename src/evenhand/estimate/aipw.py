@@ -16,7 +16,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evenhand.arrays import Floats, divide
+from evenhand.arrays import Floats, Ints, divide
 from evenhand.estimate.batch import Batch
 from evenhand.estimate.estimand import Estimand
 from evenhand.estimate.nuisances import Nuisances
@@ -48,6 +48,14 @@ class Aipw:
     weights: InverseWeights
     regressions: tuple[tuple[Regression, ...], ...]
     """For each intervention: one, or one for each group where a later intervention sets it."""
+
+    @property
+    def scored_groups(self) -> Ints | None:
+        """The pair whose comparable people are the population, if all others' scores are 0."""
+        first = next(iter(self.weights.assignments), None)
+        if first is None or first.intervention.key != GROUP or first.measurement.proxies:
+            return None
+        return self.estimand.population.arms
 
     def predictions(self, batch: Batch) -> list[Floats]:
         """m_1 to m_K, and then the response."""

@@ -1,14 +1,12 @@
 """Cases that remember what was predicted for them, and the sums of their scores."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import reduce
-from operator import add
+from dataclasses import dataclass, field, replace
 from typing import Any, ParamSpec, TypeVar, cast
 
 import numpy as np
 
-from evenhand.arrays import Floats
+from evenhand.arrays import Bools, Floats, Ints
 from evenhand.inference.influence import InfluenceSums, Scores
 from evenhand.learners.cells import Setting
 from evenhand.learners.fitter import Probabilities, Regression
@@ -53,6 +51,11 @@ class Batch:
         """The same cases and predictions. What else is worked out for them goes when it does."""
         return Batch(self.cases, shared=self.shared)
 
+    def take(self, index: Ints | slice) -> "Batch":
+        """Some of the cases, with what has been predicted for them."""
+        known = Cache({key: values[..., index] for key, values in self.shared.items()})
+        return Batch(self.cases.take(index), shared=known)
+
     def parts(self, rows: int) -> Iterator[tuple[slice, "Batch"]]:
         """Runs of the cases that are short enough for many arrays of shape (rows, cases)."""
         step = _cases_at_once(rows)
@@ -61,8 +64,7 @@ class Batch:
             return
         for start in range(0, len(self.cases), step):
             run = slice(start, start + step)
-            known = Cache({key: values[..., run] for key, values in self.shared.items()})
-            yield run, Batch(self.cases.take(run), shared=known)
+            yield run, self.take(run)
 
     def predict(self, regression: Regression, settings: Sequence[Setting] = ({},)) -> Floats:
         """Out of fold, shape (settings, cases)."""
@@ -74,7 +76,9 @@ class Batch:
 
 
 Scorer = Callable[[Batch], Scores]
-"""Holds fitted nuisances and no data, so that it can travel to where the data is."""
+"""Holds fitted nuisances and no data, so that it can travel to where the data is.
+
+One whose scores are 0 outside some groups may name them in an attribute, `scored_groups`."""
 
 
 def sum_scores(scores: Scores, cases: Cases) -> InfluenceSums:
@@ -100,10 +104,7 @@ class Totals:
 def total(batch: Batch, scorers: Mapping[Hashable, Sequence[Scorer]], groups: int) -> Totals:
     cases, step = batch.cases, _cases_at_once(groups)
     if len(cases) > step:
-        # Within one group most scores are zero, and cost nothing.
-        cases = cases.take(np.argsort(cases[GROUP], kind="stable"))
-        parts = (cases.take(slice(start, start + step)) for start in range(0, len(cases), step))
-        return reduce(add, (total(Batch(part), scorers, groups) for part in parts))
+        return _total_in_runs(batch, scorers, groups)
 
     def sums(family: Sequence[Scorer]) -> InfluenceSums:
         # A few families share their weights. Those of a family for each pair would fill the memory.
@@ -112,3 +113,50 @@ def total(batch: Batch, scorers: Mapping[Hashable, Sequence[Scorer]], groups: in
         return sum_scores(scores, cases)
 
     return Totals({name: sums(family) for name, family in scorers.items()})
+
+
+def _total_in_runs(
+    batch: Batch, scorers: Mapping[Hashable, Sequence[Scorer]], groups: int
+) -> Totals:
+    """In the order of the groups, since within one group most scores are zero and cost nothing.
+
+    A family for one pair is worked out only in the runs that hold its people, and in the first.
+    """
+    group, step = batch.cases[GROUP], _cases_at_once(groups)
+    order, totals = np.argsort(group, kind="stable"), Totals({})
+    skipped = {name: np.zeros(len(order), bool) for name in scorers}
+    for start in range(0, len(order), step):
+        run, wanted = order[start : start + step], {}
+        present = set(np.unique(group[run]).tolist())
+        for name, family in scorers.items():
+            if start and all(_is_zero(scorer, present) for scorer in family):
+                skipped[name][run] = True
+            else:
+                wanted[name] = family
+        totals += total(batch.take(run), wanted, groups)
+    return totals + Totals(
+        {
+            name: _zero_scores(totals.families[name], batch.cases, rows)
+            for name, rows in skipped.items()
+            if rows.any()
+        }
+    )
+
+
+def _is_zero(scorer: Scorer, groups: set[float]) -> bool:
+    scored: Ints | None = getattr(scorer, "scored_groups", None)
+    return scored is not None and groups.isdisjoint(scored.tolist())
+
+
+def _zero_scores(like: InfluenceSums, cases: Cases, rows: Bools) -> InfluenceSums:
+    """The sums over some rows whose scores are all 0, but for the closing constant."""
+    cluster = None if cases.cluster is None else cases.cluster[rows]
+    ones = InfluenceSums.of({}, cases.weight[rows], cases.weight_squares[rows], cluster)
+    before, by_cluster = (len(like.totals) - 1, 0), ones.cluster_totals
+    return replace(
+        ones,
+        blocks=like.blocks,
+        totals=np.pad(ones.totals, before),
+        products=np.pad(ones.products, before),
+        cluster_totals=None if by_cluster is None else np.pad(by_cluster, (before, (0, 0))),
+    )
