@@ -25,3 +25,10 @@ def test_the_gap_is_right(name, scale, error):
     found = eh.audit(world.table(1, unfair=True, scale=scale), **world.options)
     assert found.gaps[0].estimate == pytest.approx(np.diff(world.true_risks(True))[0, 0], abs=error)
     assert max(risk.unsupported for risk in found.risks) < 0.2
+
+
+@pytest.mark.parametrize("name", ["diagnostic evidence", "a scorecard"])
+def test_the_oracle_finds_the_true_gap(name):
+    world = TUNING[name]
+    gap = world.oracle_gap(world.table(1, unfair=True, scale=50), unfair=True)
+    assert gap == pytest.approx(np.diff(world.true_risks(True))[0, 0], abs=0.005)

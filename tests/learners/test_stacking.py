@@ -1,5 +1,7 @@
 """The choice among the smooth model, boosted trees and a constant."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.special import expit
@@ -10,7 +12,7 @@ from evenhand.learners import folds, stacking
 from evenhand.learners.fitter import Fitter
 from evenhand.learners.smooth.penalized import PenalizedLogistic
 from evenhand.learners.smooth.terms import TermSearch
-from evenhand.table.cases import DECISION
+from evenhand.table.cases import DECISION, GROUP
 from tests.support.cases import cases_of
 
 COLUMNS = ["x0", "x1", "x2"]
@@ -39,6 +41,47 @@ def test_trees_take_over_where_the_rule_is_a_tree():
     )
     assert brier(stack, fresh) < 0.75 * brier(stack.smooth, fresh)
     assert brier(stack, fitter.cases) == pytest.approx(brier(stack, fresh), rel=0.25)
+
+
+def test_a_noisy_rough_pattern_is_fitted_at_its_full_size():
+    """What a regression leaves of the pattern would confound a gap."""
+    random = np.random.default_rng(0)
+    fitter = Fitter(ruled(lambda x: random.random(6000) < 0.2 + 0.6 * boxes(x), 6000, 1))
+    stack = fitter.mean(fitter.cases[DECISION], COLUMNS)
+    fresh = fitter.prepare(ruled(boxes, 20_000, 2))
+    additive = stack.additive(fresh)[0]
+    pattern = 0.2 + 0.6 * fresh[DECISION] - additive
+
+    def share_fitted(regression):
+        return (regression(fresh)[0] - additive) @ pattern / (pattern @ pattern)
+
+    assert share_fitted(replace(stack, stretch=0.0)) < 0.65
+    assert share_fitted(stack) == pytest.approx(1, abs=0.25)
+
+
+def test_a_propensity_is_less_noisy_than_a_regression_of_the_same_target():
+    random = np.random.default_rng(0)
+    columns = {f"x{place}": it for place, it in enumerate(random.normal(size=(30, 1000)))}
+    truth = expit(columns["x0"])
+    fitter = Fitter(cases_of(group=random.random(1000) < truth, **columns))
+    propensity = fitter.probabilities(GROUP, list(columns))(fitter.cases, {})[1]
+    regression = fitter.mean(fitter.cases[GROUP], list(columns))(fitter.cases)[0]
+    assert np.var(propensity - truth) < 0.7 * np.var(regression - truth)
+
+
+def test_a_case_of_several_people_is_fitted_as_its_people_are():
+    x, adverse = np.linspace(-2, 2, 20).repeat(2), np.tile([False, True], 20)
+    people = np.ceil(8 * expit(np.where(adverse, x, -x))).astype(int)
+    fits = []
+    for cases in (
+        cases_of(decision=adverse, x=x).thinned(people),
+        cases_of(decision=adverse.repeat(people), x=x.repeat(people)),
+    ):
+        fitter = Fitter(cases)
+        fitted = fitter.mean(fitter.cases[DECISION], ["x"])(fitter.cases)[0]
+        kinds = fitter.cases["x"] + 10 * fitter.cases[DECISION]
+        fits.append(fitted[np.unique(kinds, return_index=True)[1]])
+    assert fits[0] == pytest.approx(fits[1], abs=1e-3)
 
 
 @pytest.mark.parametrize("name", ["curved effects", "60 categories"])

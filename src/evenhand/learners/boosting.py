@@ -20,7 +20,7 @@ _SETTINGS = {
     "l2_regularization": 1.0,
 }
 """Larger steps and smaller trees than scikit-learn's own, for a third of the time."""
-_MOST_TREES, _PATIENCE = 150, 5
+MOST_TREES, _PATIENCE = 150, 5
 _TREE_BINS = 255
 """The most that scikit-learn takes. Binning here leaves nothing to its version or its seed."""
 
@@ -68,7 +68,8 @@ def fit_trees(
     """Fit on some `rows`. `stop` is the number of trees, or the rows whose loss decides it."""
     from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
-    cases, target, weight = training.cases.take(rows), training.target[rows], training.weight[rows]
+    fitted, _ = training.take(rows).without_folds()
+    cases, target, weight = fitted.cases, fitted.target, fitted.weight
     if not len(target) or np.ptp(target) == 0:
         return Trees({}, float(target[0]) if len(target) else 0.5)
     bins = bins_under(cases, bases, [{}])
@@ -81,7 +82,7 @@ def fit_trees(
     else:
         model = kind(
             **_SETTINGS,
-            max_iter=_MOST_TREES,
+            max_iter=MOST_TREES,
             early_stopping=True,
             n_iter_no_change=_PATIENCE,
             tol=1e-5,

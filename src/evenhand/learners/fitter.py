@@ -141,7 +141,7 @@ class Fitter:
         `like` are regressions whose terms, between them, will do for this one.
         """
         factor = factor if GROUP in given else factor * self.scale
-        return self._fit(target, given, factor, self.is_counted(given), like, learner)
+        return self._fit(target, given, factor, self.is_counted(given), like, learner, True)
 
     def probabilities(
         self,
@@ -166,6 +166,7 @@ class Fitter:
                 counted,
                 models[i : i + 1],
                 learner,
+                undersmooth=False,
             )
             for i, level in enumerate(fitted)
         )
@@ -181,6 +182,7 @@ class Fitter:
         counted: bool,
         like: Sequence[Regression],
         learner: object,
+        undersmooth: bool,
     ) -> Regression:
         weight, squares = self.cases.weight * factor, self.cases.weight_squares * factor**2
         if counted or not given or not weight.any():
@@ -191,7 +193,7 @@ class Fitter:
             from evenhand.learners.custom import fit_custom
 
             return fit_custom(learner, bases, training, self.seed)
-        return fit_stack(bases, training, [it for it in like if isinstance(it, Stack)])
+        return fit_stack(bases, training, [it for it in like if isinstance(it, Stack)], undersmooth)
 
     def _count(
         self, target: Floats, given: Sequence[str], weight: Floats, squares: Floats

@@ -13,7 +13,8 @@ from evenhand.table.cases import Cases, Column
 
 FOLD = "\0fold"
 CASE = "\0case"
-"""The key of each fitted case's number, from 1. Cases that no model saw have 0."""
+"""The key of each fitted case's number, from 1, which its shares in several folds have in common.
+Cases that no model saw have 0."""
 FOLDS = 5
 """As Chernozhukov and others (2018) recommend."""
 
@@ -33,13 +34,13 @@ class Folds:
         if whole_clusters and cases.cluster is not None:
             clusters = np.unique(cases.cluster)
             folds = Folds(clusters, random.permutation(len(clusters)) % FOLDS)
-            cases = folds.assign(cases)
+            cases, index = folds.assign(cases), np.arange(len(cases))
         else:
             folds, whole = Folds(None, None), cases.whole_people
             shares = random.multinomial(whole, np.full(FOLDS, 1 / FOLDS)) / whole[:, None]
             index, fold = np.nonzero(shares)
             cases = with_columns(cases.take(index).thinned(shares[index, fold]), {FOLD: fold})
-        return folds, with_columns(cases, {CASE: np.arange(1, len(cases) + 1)})
+        return folds, with_columns(cases, {CASE: index + 1})
 
     def assign(self, cases: Cases) -> Cases:
         """Folds for further cases. Any fold serves for people whom no model saw."""
@@ -48,6 +49,11 @@ class Folds:
             return with_columns(cases, {FOLD: unseen, CASE: unseen})
         place = np.minimum(np.searchsorted(self.clusters, cases.cluster), len(self.clusters) - 1)
         return with_columns(cases, {FOLD: self.of_cluster[place], CASE: unseen})
+
+
+def seen(cases: Cases) -> Cases:
+    """The fitted cases, marked so that they are predicted by models that saw them."""
+    return with_columns(cases, {FOLD: (cases[FOLD] + 1) % FOLDS, CASE: 0 * cases[CASE]})
 
 
 def with_columns(cases: Cases, columns: dict[str, Floats] | dict[str, Ints]) -> Cases:

@@ -7,15 +7,15 @@ all folds only if it helped there.
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from evenhand.arrays import Bools, Floats, divide, one_thread
 from evenhand.learners.basis import Basis
-from evenhand.learners.boosting import Boosted, fit_boosted, fit_trees
+from evenhand.learners.boosting import MOST_TREES, Boosted, fit_boosted, fit_trees
 from evenhand.learners.cells import Setting
-from evenhand.learners.folds import FOLD
+from evenhand.learners.folds import FOLD, seen
 from evenhand.learners.smooth import Smooth, fit_smooth
 from evenhand.learners.training import Training
 from evenhand.table.cases import Cases
@@ -25,46 +25,82 @@ _TRIAL_CASES = 20_000
 _ROUGHNESS_PER_GAIN = 5
 """Where trees gained a little, the smooth model's own rough terms had gained about this many times
 as much, in the worlds of the benchmarks."""
+_MORE_TREES, _MOST_STRETCH = 2, 1.5
+"""To undersmooth: times the number of trees that predicts best, and a cap on `Stack.stretch`. In
+the world "a boosted score with discretion", more of either adds as much noise as it cuts bias."""
 
 
 @dataclass(frozen=True, eq=False)
 class Stack:
-    """(1 - share) * smooth + share * boosted."""
+    """mix + stretch * (mix - additive), where mix = (1 - share) * smooth + share * boosted."""
 
     smooth: Smooth
     boosted: Boosted | None = None
     share: float = 0.0
+    additive: Smooth | None = None
+    stretch: float = 0.0
 
     def __call__(self, cases: Cases, settings: Sequence[Setting] = ({},)) -> Floats:
-        smooth = self.smooth(cases, settings)
-        if self.boosted is None:
-            return smooth
-        return smooth + self.share * (self.boosted(cases, settings) - smooth)
+        mix = self.smooth(cases, settings)
+        if self.boosted is not None:
+            mix += self.share * (self.boosted(cases, settings) - mix)
+        if self.additive is not None:
+            mix = np.clip(mix + self.stretch * (mix - self.additive(cases, settings)), 0, 1)
+        return mix
 
 
-def fit_stack(bases: Mapping[str, Basis], training: Training, like: Sequence[Stack] = ()) -> Stack:
+def fit_stack(
+    bases: Mapping[str, Basis], training: Training, like: Sequence[Stack], undersmooth: bool
+) -> Stack:
     """The best mix out of fold, or the target's mean if that is better still.
 
-    Fits `like` this one lend it their terms, and tell whether and how far to boost.
+    Fits `like` this one lend it their terms, and tell whether and how far to boost. With
+    `undersmooth`, bias is traded for noise. That suits an outcome regression, whose noise a doubly
+    robust estimate averages away. It does not suit a propensity, which is divided by.
     """
     # A constant has no terms to lend, and says nothing about another target.
     like = [it for it in like if it.smooth.terms]
     with one_thread():
-        smooth, held_out = fit_smooth(bases, training, [it.smooth for it in like])
+        smooth, held_out = fit_smooth(bases, training, [it.smooth for it in like], undersmooth)
         stack = Stack(smooth)
         if like:
             trees = max((it.boosted.by_fold[0].count for it in like if it.boosted), default=0)
         else:
             trees = _trial(bases, training, held_out, smooth.roughness)
+            trees = min(_MORE_TREES * trees, MOST_TREES) if undersmooth else trees
         if trees:
             boosted = fit_boosted(bases, training, trees)
             other = boosted(training.cases)[0]
             share, _ = _best_mix(training, np.ones(len(other), bool), held_out, other)
             stack = Stack(smooth, boosted if share else None, share)
             held_out = held_out + share * (other - held_out)
-    if training.loss(held_out) <= training.loss(training.held_out_mean()):
+        if training.loss(held_out) > training.loss(training.held_out_mean()):
+            return Stack(Smooth.constant(training.mean))
+        if undersmooth and stack.boosted:
+            return _stretched(stack, bases, training, held_out)
+    return stack
+
+
+def _stretched(
+    stack: Stack, bases: Mapping[str, Basis], training: Training, held_out: Floats
+) -> Stack:
+    """Correct for attenuation what the mix f adds to the additive model a.
+
+    A fit that predicts best is shrunken: f - a = k r + noise, where r is what a misses and k < 1.
+    The rest of r confounds the gap wherever the propensity misses it too. For a linear smoother,
+
+        1 / k = sum w (t - a) (f - a) / sum w (f - a)^2
+
+    with fits that saw each case above the line, and fits that did not below it.
+    """
+    additive, plain = fit_smooth(bases, training, [stack.smooth.additive_part(bases)], True)
+    cases, weight = seen(training.cases), training.weight
+    a = additive(cases)[0]
+    covariance = weight @ ((training.target - a) * (stack(cases)[0] - a))
+    stretch = float(divide(covariance, weight @ (held_out - plain) ** 2, otherwise=1.0)) - 1
+    if stretch <= 0:
         return stack
-    return Stack(Smooth.constant(training.mean))
+    return replace(stack, additive=additive, stretch=min(stretch, _MOST_STRETCH))
 
 
 def _trial(
@@ -73,9 +109,9 @@ def _trial(
     """The number of trees that is best on the first fold, or 0 if they add too little there.
 
     The estimate's bias is of the order of a nuisance's excess loss, and its standard error of the
-    order of 1 / sqrt(n). So that is the least relative gain worth paying for.
+    order of 1 / sqrt(n). Half of that is the least relative gain worth paying for.
     """
-    least_gain = 1 / math.sqrt(min(training.weight.sum(), _TRIAL_CASES))
+    least_gain = 0.5 / math.sqrt(min(training.weight.sum(), _TRIAL_CASES))
     used = np.random.default_rng(0).random(len(held_out)) * len(held_out) < _TRIAL_CASES
     inside = used & (training.cases[FOLD] == 0)
     if roughness < _ROUGHNESS_PER_GAIN * least_gain or not inside.any():

@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from evenhand.arrays import Floats, Ints, divide, totals
+from evenhand.arrays import Bools, Floats, Ints, divide, totals
+from evenhand.learners.folds import CASE
 from evenhand.table.cases import Cases
 
 
@@ -39,6 +40,25 @@ class Training:
         if whole_clusters and cases.cluster is not None:
             cluster = np.unique(cases.cluster, return_inverse=True)[1]
         return Training(cases, target, weight / usual, squares / weight / usual, cluster)
+
+    def take(self, rows: Bools) -> "Training":
+        target, weight = self.target[rows], self.weight[rows]
+        cluster = None if self.cluster is None else self.cluster[rows]
+        return Training(self.cases.take(rows), target, weight, self.relative_weight[rows], cluster)
+
+    def without_folds(self) -> tuple["Training", Ints]:
+        """With each case's shares in the folds put together again, and where each share went."""
+        starts = np.diff(self.cases[CASE], prepend=0) != 0
+        case = np.cumsum(starts) - 1
+        if starts.all():
+            return self, case
+        weight = totals(case, self.weight)
+        target, relative_weight = (
+            totals(case, self.weight * it) / weight for it in (self.target, self.relative_weight)
+        )
+        people = totals(case, self.cases.people)
+        cases = self.cases.take(starts).thinned(people / self.cases.people[starts])
+        return Training(cases, target, weight, relative_weight, None), case
 
     @cached_property
     def people(self) -> Floats:

@@ -8,7 +8,7 @@ random intercepts for grids of columns.
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,6 +55,12 @@ class Smooth:
         odds = (mean + 1e-12) / (1 - mean + 1e-12)
         return Smooth((), np.log([odds]), (), np.zeros(1, np.float32), 0.0)
 
+    def additive_part(self, bases: Mapping[str, Basis]) -> "Smooth":
+        """Only the lines, levels, curves and labels, for a fit `like` it."""
+        terms = (it for it in self.terms if len(it) == 1)
+        kept = (it for it in terms if it[0][1] is bases[it[0][0]].main or len(it[0][1]) > 1)
+        return replace(self, terms=tuple(kept), intercepts=())
+
     def can_shrink_to(self, keys: Collection[str]) -> bool:
         """Whether the other columns have only their first terms, whose loss needs no new search."""
         others = Counter(key for term in self.terms for key, _ in term if key not in keys)
@@ -85,12 +91,13 @@ class Smooth:
 
 
 def fit_smooth(
-    bases: Mapping[str, Basis], training: Training, like: Sequence[Smooth] = ()
+    bases: Mapping[str, Basis], training: Training, like: Sequence[Smooth], undersmooth: bool
 ) -> tuple[Smooth, Floats]:
     """The fit, and its held-out predictions for the training cases, shape (cases,).
 
     The search for terms is most of the work, and is spared where fits `like` this one have done it.
     """
+    training, case = training.without_folds()
     bins = {key: bins_of(training.cases, key) for key in bases}
     fit = PenalizedLogistic(training)
     labels = [key for key, basis in bases.items() if basis.many_labels]
@@ -115,7 +122,8 @@ def fit_smooth(
         grids = list(candidate_grids(_by_importance(bases, terms, fit), len(training.target)))
     _add_grids(fit, grids, bins)
     roughness = 1 - fit.loss / additive_loss if has_cut or len(fit.intercepts) > len(labels) else 0
-    fit.undersmooth()
+    if undersmooth:
+        fit.undersmooth()
     shift, number = fit.held_out_shift(), training.cases[CASE].astype(np.int64)
     smooth = Smooth(
         tuple(terms),
@@ -124,7 +132,7 @@ def fit_smooth(
         totals(number, shift, number.max() + 2).astype(np.float32),
         roughness,
     )
-    return smooth, logistic(fit.logit + shift)
+    return smooth, logistic(fit.logit + shift)[case]
 
 
 def _add(fit: PenalizedLogistic, terms: list[Term], bins: Mapping[str, Ints]) -> list[Term]:

@@ -21,8 +21,8 @@ Design = NDArray[np.float32]
 """Shape (coefficients, cases): the transposed design matrix, or some of its rows."""
 
 UNDERSMOOTHING = 5
-"""The final penalties are the best ones for prediction, divided by this. A doubly robust estimate
-averages noise away but not shrinkage, as the simulated world "30 weak confounders" shows."""
+"""An outcome regression's penalties are the best ones for prediction, divided by this. The
+simulated world "30 weak confounders" needs it."""
 
 _PENALTY_RANGE = (0.01, 1e5)
 """A prior standard deviation of a standardized coefficient from 10 down to nothing."""
@@ -33,6 +33,12 @@ _MIN_DISPERSION = 0.05
 _MAX_STEPS, _MAX_HALVINGS = 20, 12
 _CONVERGED = 3
 """A step's squared length in standard errors. What is left after it is of second order."""
+_CONVERGED_SHARE = 0.02
+"""Of the random intercepts' degrees of freedom, which are the squared length of their own noise.
+Overlapping grids converge slowly, and steps that are this short beside the noise gain nothing."""
+_CURVATURE_DRIFT = 0.2
+"""The Hessian is kept until some case's curvature has moved by this share (the chord method). The
+scores are always fresh, so the optimum is the same."""
 _MAX_LEVERAGE = 0.9
 """The leverages under several random intercepts are added, and so could pass 1."""
 _JITTER = 1e-5
@@ -54,12 +60,16 @@ class PenalizedLogistic:
         """Of each block, like `penalties`."""
         self.intercepts: dict[Intercepts, Ints] = {}
         """Each set of random intercepts, with the cell of each case."""
+        self.curvature: Design = np.zeros(len(training.target), np.float32)
         self._evaluate(np.full(len(training.target), self.coefficients[0]))
 
     def add_blocks(self, blocks: list[Design]) -> None:
         sizes = [len(block) for block in blocks]
-        self.design = np.concatenate([self.design, *blocks])
-        self.__dict__.pop("hessian", None)
+        known, self.design = len(self.design), np.concatenate([self.design, *blocks])
+        if (old := self.__dict__.pop("hessian", None)) is not None and sum(sizes) < known:
+            new = (self.design[known:] * self.curvature) @ self.design.T
+            corner = new[:, known:] * (1 + _JITTER * np.eye(len(new)))
+            self.hessian = np.block([[old, new[:, :known].T], [new[:, :known], corner]])
         self.coefficients = np.append(self.coefficients, np.zeros(sum(sizes)))
         numbers = np.arange(len(blocks)) + len(self.penalties)
         self.block = np.append(self.block, np.repeat(numbers, sizes))
@@ -80,7 +90,8 @@ class PenalizedLogistic:
         """Newton's method. Several sets of random intercepts take turns (backfitting)."""
         for _ in range(_MAX_STEPS):
             turns: list[Intercepts | None] = [*self.intercepts] or [None]
-            if sum(self._newton_step(it, tune_penalties) for it in turns) < _CONVERGED:
+            length = sum(self._newton_step(it, tune_penalties) for it in turns)
+            if length < _CONVERGED + _CONVERGED_SHARE * sum(self._freedom().values()):
                 break
 
     def undersmooth(self) -> None:
@@ -136,13 +147,10 @@ class PenalizedLogistic:
         exactly, and any others are taken as orthogonal to the rest.
         """
         score, curvature = self.score.astype(np.float64), self.curvature.astype(np.float64)
-        diagonals = {
-            it: totals(cell, curvature, len(it.effects)) + it.penalty
-            for it, cell in self.intercepts.items()
-        }
+        diagonals, freedom = self._diagonals(), self._freedom()
         design, hessian = self.design, self.hessian + np.diag(self.penalties[self.block])
         if diagonals:
-            finest = max(diagonals, key=lambda it: (1 - it.penalty / diagonals[it]).sum())
+            finest = max(diagonals, key=freedom.__getitem__)
             cross = self._cross_hessian(finest)
             means = cross / diagonals[finest]
             design = design - means.astype(np.float32).take(self.intercepts[finest], axis=1)
@@ -164,6 +172,17 @@ class PenalizedLogistic:
             sums = totals(cluster, curvature * change**2), totals(cluster, score * change)
             leverage = divide(*sums, otherwise=0.0)[cluster]
         return divide(-change, 1 - np.clip(leverage, 0, _MAX_LEVERAGE))
+
+    def _diagonals(self) -> dict[Intercepts, Floats]:
+        """Of the penalized Hessian, for each set of random intercepts."""
+        return {
+            it: totals(cell, self.curvature.astype(np.float64), len(it.effects)) + it.penalty
+            for it, cell in self.intercepts.items()
+        }
+
+    def _freedom(self) -> dict[Intercepts, float]:
+        """The effective number of effects in each set, were it alone."""
+        return {it: float(np.sum(1 - it.penalty / each)) for it, each in self._diagonals().items()}
 
     def _design_effects(self, rows: Design) -> Floats:
         """The factor by which clusters inflate the variance of each row's score."""
@@ -198,9 +217,10 @@ class PenalizedLogistic:
         dispersion = max(squared_error / self.loss, _MIN_DISPERSION)
         self.precision = weight / (dispersion if binary_excess else 1)
         self.score = (self.precision * residual).astype(np.float32)
-        self.curvature = (self.precision * variance).astype(np.float32)
-
-        self.__dict__.pop("hessian", None)
+        curvature = (self.precision * variance).astype(np.float32)
+        if (np.abs(curvature - self.curvature) > _CURVATURE_DRIFT * curvature).any():
+            self.curvature = curvature
+            self.__dict__.pop("hessian", None)
 
     @cached_property
     def hessian(self) -> Floats:
