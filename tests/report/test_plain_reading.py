@@ -1,5 +1,6 @@
 """What a reader with no causal training could take the wrong way."""
 
+import re
 from dataclasses import replace
 
 import polars as pl
@@ -23,7 +24,7 @@ from tests.report.test_finding import audited, line, part, says
     [
         (Turn("confounder", "a & b", "violated", None), "if a or b is excused; otherwise it fails"),
         (
-            Turn("evidence", "diagnostic", "inconclusive", 0.04),
+            Turn("evidence", "diagnostic", "inconclusive", 0.06),
             "if the decision reads no signs that guilty causes; otherwise it is not settled",
         ),
         (Turn("evidence", "predictive", "violated", None), "if the decision reads signs that"),
@@ -31,6 +32,43 @@ from tests.report.test_finding import audited, line, part, says
 )
 def test_the_headline_of_a_pass_has_its_condition(turn, headline):
     says(replace(audited(0.3, 0.3, size=1e5), turns_on=(turn,)), f"Satisfied only {headline}")
+
+
+def test_a_reading_that_is_only_less_sure_is_told_but_does_not_lead():
+    turn = Turn("evidence", "diagnostic", "inconclusive", 0.01)
+    page = FirstPage.of(replace(audited(0.3, 0.3, size=1e5), turns_on=(turn,)))
+    assert (page.status, page.answer) == ("satisfied", "Any gap is within the tolerance.")
+    assert "the verdict would be inconclusive" in page.turns[0]
+
+
+def said(table, **options):
+    return " ".join(str(eh.audit(pl.DataFrame(table), **options)).split())
+
+
+def test_a_group_that_is_a_condition_is_named_once():
+    table = {"age": [30, 50] * 100, "c": [0, 1, 1, 1, 0, 0, 0, 1] * 25}
+    text = said(table, group="age >= 40", decision="c", evidence="predictive")
+    assert "75.0% where age >= 40, against 25.0% where age < 40." in text
+
+
+@pytest.mark.parametrize("asked", [{}, {"evidence": "predictive"}])
+def test_several_labels_that_count_as_not_adverse_are_named(asked):
+    table = {"g": ["a", "b"] * 90, "status": ["hired", "rejected", "withdrawn"] * 60}
+    text = said(table, group="g", decision="status = rejected", **asked)
+    assert "Counted as not adverse: hired and withdrawn." in text
+    assert "Counted as not" not in said(table, group="g", decision="status != hired", **asked)
+
+
+def test_levels_that_differ_are_named():
+    cells = {"x": 300, "y": 500, "z": 400}
+    rows = [
+        {"site": site, "g": g, "c": c, "n": n}
+        for site, own in cells.items()
+        for g, k in (("a", 300), ("b", own))
+        for c, n in ((1, k), (0, 1000 - k))
+    ]
+    text = said(rows, group="g", decision="c", counts="n", evidence="predictive", by="site")
+    assert re.search(r"It is \+20.0 points .* where site is y, and .* .* site is x", text)
 
 
 def test_a_forecasts_first_page_says_that_its_gap_is_not_one_of_errors():

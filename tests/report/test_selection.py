@@ -31,7 +31,7 @@ def test_the_ratios_lead_and_the_causal_question_is_not_asked():
 def test_each_attribute_and_the_intersection_are_judged_apart():
     for text in views(audit(UNEVEN)):
         text = text.replace("&amp;", "&")
-        assert "is not met by sex & race." in text
+        assert "is not met by the intersection." in text
         assert (
             "By sex it is met: the lowest ratio judged is 0.912 (77.5% for women, 85.0% for men)"
             in text

@@ -16,7 +16,16 @@ def test_na_and_none_are_groups_and_codes_stay_text():
     data = read(table(g=["NA", "None", "007", "7", "7.0", " "]))
     assert data.groups == ("7", "007", "NA", "None")
     assert data.tally.blank_group == 1
-    assert "'NA' was read as a label" in data.notes[0]
+    assert "'NA', 'None' were each read as a label" in data.notes[0]
+
+
+@pytest.mark.parametrize(
+    "label", ["Decline to answer", "I do not wish to self-identify", "Race Not Available"]
+)
+def test_a_compared_group_that_may_be_no_answer_is_pointed_out(label):
+    source = table(g=["a", "b", label])
+    assert label in read(source).notes[0]
+    assert not read(source, groups=("a", "b")).notes
     assert read(table(g=["NA", "a", "b"]), options={"blanks": "NA"}).groups == ("a", "b")
 
 

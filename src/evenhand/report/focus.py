@@ -124,8 +124,16 @@ def comparable_leads(findings: Findings) -> bool:
 
 
 def is_conditional(findings: Findings) -> bool:
-    """Whether it is a pass that another reading of the same records would undo."""
-    return findings.verdict == "satisfied" and bool(findings.turns_on)
+    """Whether it is a pass that another reading of the same records speaks against.
+
+    One whose gap is within the tolerance, and only less sure, is told but does not lead.
+    """
+    return findings.verdict == "satisfied" and any(
+        turn.verdict == "violated"
+        or turn.estimate is None
+        or abs(turn.estimate) > findings.standard.tolerance
+        for turn in findings.turns_on
+    )
 
 
 def rests_on_few(findings: Findings, gap: Gap) -> bool:

@@ -142,11 +142,16 @@ def _accuracy_table(measured: Measured) -> Table | None:
 
 def _odds(findings: Findings, measured: Measured) -> str:
     low, high = (math.inf if it is None else it for it in measured.unverified_odds or (0, 0))
+    guilty = _truly(findings, "guilty")
+    if (low, high) == (0, 1):
+        return (
+            f"people who were never checked {guilty} no more often than comparable people who were"
+        )
     span = f"at least {low:g}" if math.isinf(high) else f"{low:g} to {high:g}"
     span = f"{low:g}" if low == high else span
     return (
-        f"among the unverified, the odds of {findings.subject.outcome} are {span} times those of "
-        "comparable people who were verified"
+        f"the odds that people who were never checked {guilty} are {span} times those of "
+        "comparable people who were"
     )
 
 
@@ -162,7 +167,8 @@ def _unverified(findings: Findings, measured: Measured) -> Iterator[str]:
         if group in rates
     ]
     if each:
-        yield f"The hit rate, or how often {subject.outcome} after {after}, is {series(each)}."
+        guilty = subject.labels.get("guilty", f"have {subject.outcome}")
+        yield f"The hit rate, or the share who {guilty} after {after}, is {series(each)}."
     if findings.basis == "bounded" and not (subject.forecast or measured.unverified_odds):
         yield (
             "To narrow the bounds, say what you would assume of the rest: --unverified-odds 0,1 "
@@ -244,7 +250,7 @@ def _change(findings: Findings, measured: Measured, change: Misrecording) -> str
         said = f"on {words.spoken(change.error).lower()}s would be {change.verdict}"
     return (
         f"The verdict {said} if the records were wrong about {share} of those who "
-        f"{_truly(findings, side)} where {words.attribute(findings.subject)} is {change.group}, "
+        f"{_truly(findings, side)} where {words.belonging(findings.subject, str(change.group))}, "
         f"and {others} elsewhere."
     )
 

@@ -93,7 +93,7 @@ def on_pair(reason: Finding) -> tuple[Ground, str]:
         case f.NearTheEdge():
             return "near the edge", "the gap lies too near the tolerance to tell on which side"
         case f.NotIdentified():
-            return "not identified", "the records allow both a gap and none, however many there are"
+            return "not identified", "the bounds allow both a gap and none, even apart from chance"
         case f.TooFewToShow(least=least):
             return "withheld", f"withheld, since it would reveal a rate of under {least:,} people"
         case f.Doubt(cause=cause):

@@ -61,6 +61,16 @@ def named(subject: Subject, group: str, column: str | None = None) -> str:
     return f"{column or attribute(subject)} = {group}" if is_code else group
 
 
+def is_a_test(subject: Subject) -> bool:
+    """Whether the two groups are those who meet a condition and those who do not."""
+    return subject.nodes.group in subject.groups and len(subject.groups) == 2
+
+
+def belonging(subject: Subject, group: str) -> str:
+    """Completes "where": `race is Black`, or `age >= 40`."""
+    return group if is_a_test(subject) else f"{attribute(subject)} is {group}"
+
+
 def system(subject: Subject) -> str:
     return subject.labels.get("system", "the decision")
 
@@ -143,6 +153,15 @@ def arrowed(text: str) -> str:
 def adverse(subject: Subject) -> str:
     right = f', which is right where "{subject.outcome}"' if subject.outcome else ""
     return f'The adverse decision is "{subject.decision}"{right}.'
+
+
+def not_adverse(findings: Findings) -> str:
+    """Names the labels on the other side, where one of them might be no decision at all."""
+    sides = next((it.sides for it in findings.columns if it.role == "decision"), ())
+    labels = [it.value for side in sides[1:] for it in side.values]
+    return f"Counted as not adverse: {series(labels, 4)}." * (
+        len(labels) > 1 and not findings.score
+    )
 
 
 def people_compared(findings: Findings) -> float | None:

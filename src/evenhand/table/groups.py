@@ -13,7 +13,8 @@ from evenhand.errors import LimitError, TableError, listed
 from evenhand.table.cases import Column
 from evenhand.table.engine import Block
 from evenhand.table.field import Field
-from evenhand.table.labels import folded, kept_note, labels_of, look_up, one_spelling
+from evenhand.table.labels import folded, kept_note, labels_of, look_up, markers, one_spelling
+from evenhand.table.unknowns import means_unknown
 
 MAX_GROUPS = 200
 OTHERS = "(others)"
@@ -78,7 +79,11 @@ def find_groups(
             f"but there is only {listed(chosen) or 'none'}."
         )
     compared = {label: parts for label, parts in found.items() if label in chosen}
-    notes = [note for field in fields for note in kept_note(field, labels[field.name].values())]
+    notes = [
+        note
+        for field, own in zip(fields, zip(*compared.values(), strict=True), strict=True)
+        for note in kept_note(field, markers(own) | set(filter(means_unknown, own)))
+    ]
     if absent := sorted(JOINER.join(parts) for parts in totals.keys() - sizes.keys()):
         notes.append(f"Left out, for want of anyone with a decision: {listed(absent)}.")
     # A formula may sum over every group, so the others are pooled only where they are too many.

@@ -212,12 +212,12 @@ def markers(labels: Iterable[str]) -> set[str]:
     return {label for label in labels if label.casefold() in MARKERS}
 
 
-def kept_note(field: Field, labels: Iterable[str]) -> tuple[str, ...]:
-    """Say so where a label such as NA was taken at its word."""
-    if field.all_real or not (kept := sorted(markers(labels))):
+def kept_note(field: Field, doubtful: Iterable[str]) -> tuple[str, ...]:
+    """Say so where labels such as NA were taken at their word."""
+    if field.all_real or not (kept := sorted(doubtful)):
         return ()
     return (
-        f"In {field.name!r}, {listed(kept)} was read as a label. "
+        f"In {field.name!r}, {listed(kept)} {'were each' if kept[1:] else 'was'} read as a label. "
         "If it means no value, name it in `blanks`.",
     )
 
@@ -237,7 +237,7 @@ def _read_levels(field: Field, values: pl.Series) -> Coding:
         )
     place = {level: float(index) for index, level in enumerate(levels)}
     codes = {text: place[label] for text, label in labels.items()}
-    notes = blanks_note(field, blanks) + kept_note(field, levels)
+    notes = blanks_note(field, blanks) + kept_note(field, markers(levels))
     return Coding(field, codes, levels or None, notes)
 
 

@@ -17,10 +17,11 @@ _UNKNOWN = re.compile(
     r"|verified|resolved|tested|answered)"
     r"|.*\b(?:unknown|missing(?: (?:data|value|information))?)|unknown\b.*"
     r"|(?:.* )?not (?:yet )?(?:known|available|applicable|recorded|reported|stated|specified"
-    r"|provided|given|asked|answered|assessed|ascertained|tested|determined|decided|collected|sure)"
+    r"|disclosed|provided|given|asked|answered|assessed|ascertained|tested|determined|decided|collected|sure)"
     r"|no (?:data|answer|response|information|info|value|result)"
     r"|(?:.*\W)?(?:don'?t|do not) know\b.*"
-    r"|(?:prefer not|declined?|refused?) to (?:say|answer|state)"
+    r"|(?:.* )?(?:(?:prefer|choose|chose) not|declined?|refused?|(?:do not|don'?t) (?:wish|want))"
+    r" to (?:say|answer|state|respond|specify|disclose|(?:self.)?identify)"
 )
 # As the label of a number, these too. As a decision they are ordinary.
 _NO_ANSWER = re.compile(r"(?:refus|declin|skip|no reply|not in universe|niu|legitimate skip).*")

@@ -63,7 +63,8 @@ def audit_score(problem: CachedProblem) -> tuple[Analysis, CachedProblem]:
     if not (problem.spec.roles or problem.spec.graph):
         raise OptionError(
             "`score` needs a view of what causes what. Set `evidence` to diagnostic if the score "
-            "rests, even in part, on something that the outcome causes, or else to predictive."
+            "rests, even in part, on something that the outcome causes, or else to predictive. "
+            f'For plain scoring rates, give "{problem.spec.score} <= median" as the `decision`.'
         )
     problem, scale, cuts = _scaled(problem)
     middle = _deciding(problem, scale, cuts[len(cuts) // 2])

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from evenhand.report.appendix import basis, explanation, firmness, ordinary, risks
+from evenhand.report.finding import selection
 from evenhand.report.section import Section
 from evenhand.schema.audit import Findings
 
@@ -20,7 +21,7 @@ def appendix(findings: Findings, added: Sequence[Section]) -> list[Section]:
         basis.assumptions(findings),
         firmness.section(findings),
         basis.records(findings),
-        explanation.principles(findings),
+        None if selection.leads(findings) else explanation.principles(findings),
         risks.pairs(findings),
     ]
     return [section for section in sections if section and any(section.body)]

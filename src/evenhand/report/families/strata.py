@@ -139,7 +139,22 @@ def _differ(findings: Findings, by: Stratification, line: Line) -> Iterator[str]
         not test.shown and test.p_value < 1 - findings.standard.level
     )
     yield f"The {name} {differs} by {by.name} ({_tested(test.p_value)}{among})."
+    if test.shown and not (test.opposite or test.trend_shown):
+        yield from _extremes(findings, by, line)
     yield from _trend(findings, test)
+
+
+def _extremes(findings: Findings, by: Stratification, line: Line) -> Iterator[str]:
+    """By the ends of the intervals, so that a thin level cannot lead."""
+    rows = [row for row in line.rows(findings.strata) if row.estimate is not None]
+    ends = (
+        [max(rows, key=lambda row: row.low or 0), min(rows, key=lambda row: row.high or 0)]
+        if rows
+        else []
+    )
+    if len({row.level for row in ends}) == 2:
+        high, low = (f"{common.in_points(findings, it)} {_where(by, it.level)}" for it in ends)
+        yield f"It is {high}, and {low}."
 
 
 def _trend(findings: Findings, test: Heterogeneity) -> Iterator[str]:
@@ -158,7 +173,13 @@ def _tally(findings: Findings, by: Stratification) -> str:
     shown = {
         row.level for row in findings.strata if row.shown and row.error in errors_judged(findings)
     }
-    gaps = f" A gap beyond chance is shown in {len(shown) or 'none'}."
+    apart = {
+        row.level
+        for row in findings.strata
+        if row.error in errors_judged(findings) and ((row.low or 0) > 0 or (row.high or 0) < 0)
+    }
+    allowing = ", once all the groups and errors tested are allowed for" * bool(apart - shown)
+    gaps = f" A gap beyond chance is shown in {len(shown) or 'none'}{allowing}."
     return f"Of {words.counted(len(by.levels), 'level')}, the criterion is {tally}.{gaps}"
 
 

@@ -76,8 +76,10 @@ class FirstPage:
 
 def _on_selection(findings: Findings) -> FirstPage:
     subject, attribute = findings.subject, words.attribute(findings.subject)
+    rates = f"rates of {words.escaping(subject)}" if "favourable" in subject.labels else ""
+    adverse = [words.adverse(subject) * bool(subject.labels), words.not_adverse(findings)]
     return FirstPage(
-        question=f"How do selection rates differ by {attribute}?",
+        question=f"How do {rates or 'selection rates'} differ by {attribute}?",
         status="causal question not asked",
         criterion=f"impact ratios by {attribute}",
         answer=selection.answer(findings),
@@ -90,7 +92,7 @@ def _on_selection(findings: Findings) -> FirstPage:
             f"To learn whether {attribute} itself changes the chance of {words.getting(subject)}, "
             "audit again with an account of how the decisions are made."
         ],
-        basis=[*[words.adverse(subject)] * bool(subject.labels), selection.rows_used(findings)],
+        basis=[*filter(None, adverse), selection.rows_used(findings)],
     )
 
 

@@ -18,9 +18,9 @@ def next_steps(lead: Contrast) -> Iterator[str]:
         yield _look_into(lead)
         yield "Look for a rule with a smaller gap (evenhand repair), and take legal advice."
     elif findings.verdict == "satisfied":
-        if excusing := _excusing(findings):
+        if focus.is_conditional(findings) and (excusing := _excusing(findings)):
             yield f"Do not rely on this pass until you can justify {excusing}."
-        elif findings.turns_on:
+        elif focus.is_conditional(findings):
             yield "Do not rely on this pass until you have ruled out the other reading."
         else:
             yield "Have someone who knows how the decisions are made check the assumptions."
@@ -104,6 +104,8 @@ def _to_settle(lead: Contrast) -> str:
         return f"To settle it, find records of the kinds of {people} who have no counterpart."
     if ground == "withheld":
         return "Merge the smallest groups, or leave them out with --groups."
+    if ground == "doubted" and findings.rows.blank_decision:
+        return "Recover the decisions that are blank, or leave out those who were never up for one."
     if ground == "near the edge":
         return "More records are unlikely to settle it: decide whether a gap of this size matters."
     return "Resolve the doubt that is named above, and run the audit again."

@@ -64,7 +64,9 @@ class Contrast:
     def is_worth_explaining(self) -> bool:
         """The shares of a gap that may be mere chance would only mislead."""
         findings = self.findings
-        is_sure = findings.verdict == "violated" or self.is_shown or findings.basis == "exact"
+        is_sure = (
+            findings.verdict == "violated" or bool(self.gap.shown) or findings.basis == "exact"
+        )
         routes = {name for name, size in (self.gap.channels or {}).items() if size is not None}
         if findings.subject.randomized:
             routes -= {findings.subject.nodes.decision}
@@ -294,9 +296,11 @@ class Contrast:
     def _against(self, gap: Gap) -> str:
         own, others = self._risks(gap)
         when, whose = ("where", "") if focus.is_forecast(self.findings) else ("if", "their ")
+        subject = self.findings.subject
+        other = whose + gap.reference if words.is_a_test(subject) else f"it is {gap.reference}"
         return (
-            f"{own} {when} {whose}{self._attribute} is {gap.group}, "
-            f"against {others} {when} it is {gap.reference}"
+            f"{own} {when} {whose}{words.belonging(subject, gap.group)}, "
+            f"against {others} {when} {other}"
         )
 
     def _size(self, gap: Gap) -> str:

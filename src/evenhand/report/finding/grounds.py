@@ -231,6 +231,7 @@ def cautions(findings: Findings) -> list[str]:
 def basis(findings: Findings) -> Iterator[str]:
     if findings.subject.labels:
         yield words.adverse(findings.subject)
+    yield from filter(None, [words.not_adverse(findings)])
     yield words.rows_used(findings) or f"{words.BASES[findings.basis]}."
     if findings.basis != "observed":
         yield f"Tolerance: {words.tolerance_in_full(findings)}."

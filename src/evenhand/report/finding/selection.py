@@ -22,7 +22,9 @@ def leads(findings: Findings) -> bool:
 def answer(findings: Findings) -> str:
     attributes = by_attribute(findings)
     if failing := [name for name, lines in attributes.items() if _fails(lines)]:
-        return f"The four-fifths rule of thumb is not met by {series(failing, 4)}."
+        whole = findings.observed[0].attribute if len(attributes) > 1 else None
+        names = ("the intersection" if name == whole else name for name in failing)
+        return f"The four-fifths rule of thumb is not met by {series(names, 4)}."
     if not any(map(_lowest, attributes.values())):
         return "No impact ratio can be judged by the four-fifths rule of thumb."
     met = "meets the four-fifths rule of thumb"
