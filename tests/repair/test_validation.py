@@ -15,7 +15,7 @@ from evenhand.cli import app
 from evenhand.repairs.table import run
 from evenhand.repairs.table.net_effects import slope_signs
 from evenhand.repairs.table.reweighing import _Loss
-from evenhand.table import Cases
+from evenhand.table import GROUP, Cases
 from tests.repair.simulators import QUESTION, ROLES, simulate
 from tests.support.shared import shared
 
@@ -161,10 +161,9 @@ def test_a_pass_needs_the_cross_check(monkeypatch):
     assert repair(table, **plain).verdict == "satisfied"
     honest = run.cross_fit
 
-    def unequal(*arguments):
-        found = honest(*arguments)
-        folds = [(replace(it, thresholds={"a": 0.0, "b": 2.0}), cases) for it, cases in found.folds]
-        return replace(found, folds=tuple(folds))
+    def unequal(spec, problem, population, inputs):
+        adverse = population["score"] >= 2.0 * population[GROUP]
+        return replace(honest(spec, problem, population, inputs), adverse=1.0 * adverse)
 
     monkeypatch.setattr(run, "cross_fit", unequal)
     policy = repair(table, **plain)

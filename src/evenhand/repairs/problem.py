@@ -14,6 +14,7 @@ r_h(a, 0) is the false-positive risk, and 1 - r_h(a, 1) the false-negative risk.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -42,13 +43,18 @@ class RepairProblem:
         """c_FP v[0] and c_FN v[1]: each unit's cost if decided against, and if not."""
         return np.asarray(self.outcome_weight * np.array(self.aim.costs)[:, None])
 
+    @cached_property
+    def at_risk(self) -> Floats:
+        """sum_i w, shape (2, groups)."""
+        return self.by_group(self.risk_weight)
+
     def by_group(self, values: Floats) -> Floats:
         """Sums within each group: shape (k, *group.shape) to (k, groups)."""
         return np.array([np.bincount(self.group.ravel(), it.ravel(), self.groups) for it in values])
 
     def adverse_rates(self, rule: Bools | Floats) -> Floats:
         """r_h, shape (2, groups)."""
-        return divide(self.by_group(self.risk_weight * rule), self.by_group(self.risk_weight), 0.0)
+        return divide(self.by_group(self.risk_weight * rule), self.at_risk, 0.0)
 
     def gap(self, rule: Bools | Floats) -> float:
         """The widest difference between two groups, over the errors aimed at."""

@@ -16,9 +16,10 @@ MAX_SEARCH_NODES = 2_000
 MAX_SEARCH_CELLS = 256
 """These bound the branch-and-bound search for a deterministic rule."""
 
-# The solver's tolerances are absolute, and must fall well below those of an exact audit.
 _SCALE = 1e4
 _SLACK = 1e-10
+"""An exact audit allows a gap of 1e-9, and this is a tenth of it. HiGHS's absolute tolerance of
+1e-6 on a constraint is no wider once the rows are multiplied by `_SCALE`."""
 
 
 @dataclass(frozen=True, kw_only=True)

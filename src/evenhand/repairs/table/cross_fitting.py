@@ -16,32 +16,30 @@ from evenhand.repairs.applying import decisions
 from evenhand.repairs.holding_out import share_out
 from evenhand.repairs.table.search import search
 from evenhand.repairs.table.weights import TableProblem
-from evenhand.schema.policy import Rule
 from evenhand.spec.repair import RepairSpec
 from evenhand.table import GROUP, Cases
 
 
 @dataclass(frozen=True)
 class CrossFit:
-    folds: tuple[tuple[Rule, Cases], ...]
-    """Each fold's people, with the rule that was fitted on the others."""
+    folds: int
     adverse: Floats
-    """The share of each of the problem's cases that these rules decide against, shape (cases,)."""
+    """The share of each case's people whom a rule fitted without them decides against."""
 
 
 def cross_fit(
     spec: RepairSpec, problem: TableProblem, population: Cases, inputs: tuple[str, ...]
 ) -> CrossFit:
     """`population` is the problem's cases in order, among those of any groups not compared."""
-    compared, folds = population[GROUP] < problem.groups, []
-    adverse = np.zeros(len(problem.cases))
-    for share in track(list(fold_shares(population, spec.folds, spec.audit.seed)), "Checking"):
+    compared, adverse = population[GROUP] < problem.groups, np.zeros(len(population))
+    shares = fold_shares(population, spec.folds, spec.audit.seed)
+    for share in track(list(shares), "Checking"):
         training = problem.thinned(1 - share[compared])
         training.require_people_at_risk()
         rule = search(spec, training, inputs).within(spec.max_gap)
-        adverse += share[compared] * decisions(rule, problem.cases)
-        folds.append((rule, population.thinned(share).take(share > 0)))
-    return CrossFit(tuple(folds), adverse)
+        adverse += share * decisions(rule, population)
+    # Shares that add up to 1 may miss it in the last digit, which would make a sliver of a case.
+    return CrossFit(len(shares), adverse.round(12))
 
 
 def fold_shares(cases: Cases, folds: int, seed: int) -> Floats:

@@ -21,6 +21,7 @@ from evenhand.spec.repair import RepairSpec
 from evenhand.table import OUTCOME
 
 ALLOWED_GAPS = (0.0, 0.01, 0.02, 0.05, 0.1, 0.2, 1.0)
+"""Of the curve of cost: round numbers on either side of the default tolerance, and no limit."""
 RESOLUTION = 0.1
 """In people. A learned regression is never exactly 0, so a risk of less than this is given as 0."""
 

@@ -22,6 +22,7 @@ from evenhand.spec.repair import SIGNS, RepairSpec
 from evenhand.table import Cases
 
 MAX_TERMS = 60
+"""A convention: a rule of more weights no longer fits on one page."""
 LEAST_SHARE_SAVED = 0.1
 """A convention. Equality without the group usually costs more, so less saving is asked of it."""
 
@@ -30,10 +31,15 @@ _PENALTIES = (0, 0.03, 0.1, 0.3, 1, 3, 10, 100)
 _BANDWIDTH = 0.05
 """Of the smoothed step, in standard deviations of the sum: a tenth of people lie on its slope."""
 _TARGET_PENALTY = 10
+"""One of the heaviest above. It only steers the weights: the threshold then meets the target."""
 _RATE_FLOOR = 0.001
-"""Keeps the log-odds finite."""
+"""Keeps the log-odds finite. Under this rate an audit waives the test of ratios too."""
 _COLLINEAR = 1e-9
+"""A variance of standardized terms this small is rounding, as among a column's labels."""
+_SOLVER = {"maxfun": 40, "ftol": 1e-6}
+"""These bound the work. Each penalty starts from the last one's weights, so it needs few steps."""
 _DIGITS = 3
+"""Rounding moves a weight by half a per cent at most, and the threshold is chosen after it."""
 
 Term = tuple[str, str | None]
 """A column of numbers, or one label of a column."""
@@ -161,7 +167,7 @@ def _path(design: Floats, signs: Ints, problem: TableProblem) -> Iterator[Floats
     bounds = [(it, np.inf) for it in (*lowest, -np.inf)]
     for penalty in _PENALTIES if point.any() else ():
         point[:-1] /= loss.spread(point[:-1])
-        settings = {"jac": True, "bounds": bounds, "options": {"maxfun": 40, "ftol": 1e-6}}
+        settings = {"jac": True, "bounds": bounds, "options": _SOLVER}
         point = minimize(loss, point, (penalty,), "L-BFGS-B", **settings).x  # type: ignore[call-overload]
         if not point[:-1].any():
             return
@@ -210,7 +216,7 @@ class _Loss:
     def of(design: Floats, problem: TableProblem) -> "_Loss":
         costs, weight, aim = problem.error_costs, problem.risk_weight, problem.aim
         net_cost = divide(costs[0] - costs[1], costs.sum(axis=1).min(), 0.0)
-        weight = divide(weight, problem.by_group(weight)[:, problem.group], 0.0)
+        weight = divide(weight, problem.at_risk[:, problem.group], 0.0)
         covariance = (design * problem.cases.weight) @ design.T / problem.cases.weight.sum()
         return _Loss(
             design, covariance, net_cost, weight[aim.outcomes], problem.group, aim.target_rate

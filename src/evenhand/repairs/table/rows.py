@@ -26,12 +26,14 @@ def decidable(inputs: Iterable[str], cases: Cases) -> Cases:
     return cases if DECISION in cases.columns else with_decision(cases, np.zeros(len(cases)))
 
 
-def decided(rule: Rule | None, needed: Collection[str] | None, cases: Cases) -> Cases:
-    """The cases under a rule, or the old decision, with only the columns that are `needed`.
+def decided(rule: Rule | bool | None, needed: Collection[str] | None, cases: Cases) -> Cases:
+    """The cases under a rule, one decision for all, or the old one, with only `needed` columns.
 
     None keeps them all, and the old decision too: it may have settled whose outcome was recorded.
     """
-    adverse = cases[DECISION] if rule is None else decisions(rule, cases)
+    adverse: Bools | Floats = cases[DECISION]
+    if rule is not None:
+        adverse = decisions(rule, cases) if isinstance(rule, Rule) else np.full(len(cases), rule)
     if needed is None:
         return with_decision(with_decision(cases, cases[DECISION], _OLD_DECISION), adverse)
     columns = {key: column for key, column in cases.columns.items() if key in needed}

@@ -1,6 +1,5 @@
 """A table read for a repair: the new decision identified afresh, or the repair refused."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -83,14 +82,15 @@ class Setup:
             dataset = replace(dataset, cases=merge([dataset.cases]))
         return self._study(dataset, plan)
 
-    def under_each(self, parts: Iterable[tuple[Rule, Cases]]) -> Study:
-        """The study of some parts of the table, each decided by its own rule."""
+    def under_shares(self, cases: Cases, adverse: Floats) -> Study:
+        """The study of the table's `cases`, with a share of each one's people decided against."""
         needed, own = self._needed(self.plan), self.dataset.cases.columns
-        cases = [
-            decided(rule, needed, replace(part, columns={key: part.columns[key] for key in own}))
-            for rule, part in parts
+        cases = replace(cases, columns={key: cases.columns[key] for key in own})
+        sides = [
+            decided(side, needed, cases.thinned(share).take(share > 0))
+            for side, share in ((False, 1 - adverse), (True, adverse))
         ]
-        return self._study(self.on(merge(cases)).dataset, self.plan)
+        return self._study(self.on(merge(sides)).dataset, self.plan)
 
     def target(self, study: Study) -> Target:
         return self.audit.target(study)

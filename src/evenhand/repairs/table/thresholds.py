@@ -11,7 +11,7 @@ import numpy as np
 
 from evenhand.arrays import Bools, Floats, Ints
 from evenhand.errors import RepairError
-from evenhand.repairs.table.sweep import ROUNDING, Sweep, spread
+from evenhand.repairs.table.sweep import ROUNDING, Candidates, Sweep, spread
 
 MOST_LEVELS = 2048
 MOST_LEVELS_OF_BOTH = 256
@@ -41,12 +41,19 @@ class Thresholds:
                 within = self._cheapest([np.array([target - max_gap / 2])], max_gap)
                 picks = within if within.size else picks
             return picks[:, 0]
-        picks = self._level_rules
+        picks, candidates = self._level_rules, self._level_candidates
         if max_gap:
             most = MOST_LEVELS if len(self.sweep.rates) == 1 else MOST_LEVELS_OF_BOTH
-            floors = [spread(levels, most) for levels in self._levels]
-            picks = np.hstack([picks, self._cheapest(floors, max_gap)])
-        return picks[:, self.sweep.candidates(picks).best(max_gap, LEAST_SHARE_SAVED)]
+            more = self._cheapest([spread(levels, most) for levels in self._levels], max_gap)
+            # Windows side by side mostly have the same cheapest rule.
+            more = more[:, np.diff(more, prepend=-1).any(axis=0)]
+            picks = np.hstack([picks, more])
+            candidates = Candidates.joined([candidates, self.sweep.candidates(more)])
+        return picks[:, candidates.best(max_gap, LEAST_SHARE_SAVED)]
+
+    @cached_property
+    def _level_candidates(self) -> Candidates:
+        return self.sweep.candidates(self._level_rules)
 
     @cached_property
     def _levels(self) -> list[Floats]:

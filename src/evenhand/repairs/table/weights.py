@@ -38,17 +38,17 @@ class TableProblem(RepairProblem):
 
     def thinned(self, share: Floats) -> "TableProblem":
         """The problem of a share of each case's people."""
-        kept = share > 0
+        kept = np.flatnonzero(share > 0)
         return replace(
             self,
             group=self.group[kept],
-            risk_weight=(self.risk_weight * share)[:, kept],
-            outcome_weight=(self.outcome_weight * share)[:, kept],
+            risk_weight=(self.risk_weight * share).take(kept, axis=1),
+            outcome_weight=(self.outcome_weight * share).take(kept, axis=1),
             cases=self.cases.thinned(share).take(kept),
         )
 
     def require_people_at_risk(self) -> None:
-        empty = self.by_group(self.risk_weight)[self.aim.outcomes].min(axis=0) <= 0
+        empty = self.at_risk[self.aim.outcomes].min(axis=0) <= 0
         if empty.any():
             raise RepairError(
                 f"Too few people in {listed(compress(self.labels, empty))} could suffer the error "
@@ -59,7 +59,7 @@ class TableProblem(RepairProblem):
         """Kish's (sum w)^2 / sum w^2, the least over the outcomes aimed at. Shape (groups,)."""
         weight, cases = self.risk_weight[self.aim.outcomes], self.cases
         squares = self.by_group((weight / cases.weight) ** 2 * cases.weight_squares)
-        sizes: Floats = divide(self.by_group(weight) ** 2, squares, 1.0).min(axis=0)
+        sizes: Floats = divide(self.at_risk[self.aim.outcomes] ** 2, squares, 1.0).min(axis=0)
         return np.maximum(sizes, 1)
 
     def calibrated(self, adverse: Bools, risks: Risks) -> "TableProblem":
