@@ -138,6 +138,11 @@ def test_the_same_seed_gives_the_same_search(loans):
     assert search(loans, tree).to_dict() == search(loans, clone(tree)).to_dict()
 
 
+def test_another_seed_holds_out_the_same_rows(loans, found):
+    other = search(loans, adverse_rate=0.27, seed=5)
+    assert (other.best.decide(loans) == found.best.decide(loans)).all()
+
+
 def test_no_alternative_reads_the_group(loans):
     found = search(loans, features=[*FEATURES, "group"], max_gap=1)
     assert all("group" in it.dropped for it in found.candidates[1:])
@@ -299,3 +304,27 @@ def test_a_gap_that_cannot_be_closed_turns_no_model_round(inputs, estimator):
         assert np.corrcoef(model.decide(table), default)[0, 1] > 0.03
     assert best_of(found).accuracy > 0.5
     assert abs(best_of(found).gap) < (0.1 if inputs == 3 else 1)
+
+
+def test_chance_gaps_between_groups_that_are_alike_are_not_paid_for():
+    table = simulate("forecast", 30_000, 0)
+    two, ten = (
+        search(table.assign(group=it)) for it in (table.group, 5 * table.group + table.index % 5)
+    )
+    (gap, accuracy), (_, of_two) = (truth("forecast", it.best.decide) for it in (ten, two))
+    assert abs(gap) < 0.04
+    assert accuracy > of_two - 0.02
+
+
+def test_past_its_limits_a_search_is_refused_and_an_audit_gives_no_shares(loans, monkeypatch):
+    monkeypatch.setattr("evenhand.repairs.retraining.sample.MOST_CELLS", 6_000 * 9)
+    with pytest.raises(eh.EvenhandError, match="Give a random sample"):
+        search(loans)
+    wide = pl.DataFrame(np.random.default_rng(0).normal(size=(300, 1_001)))
+    table = wide.with_columns(group=np.arange(300) % 2, default=np.arange(300) // 150)
+    with pytest.raises(eh.EvenhandError, match="at most 1,000 features"):
+        search(table, features=wide.columns)
+    roles = ROLES | {"features": wide.columns, "explain": True}
+    audit = eh.audit(table, system=lambda it: it["column_0"] > 0, **roles)
+    assert not audit.gaps[0].inputs
+    assert "at most 1,000 inputs" in audit.to_json()

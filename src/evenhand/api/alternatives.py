@@ -124,7 +124,8 @@ def alternatives(
     evidence, confounders, predictors, graph
         What causes what, as for an `audit` of a `system`.
     max_gap : float, default 0.01
-        The widest estimated gap that the best model may have.
+        The widest estimated gap that the best model may have. The search aims a standard error
+        inside it.
     adverse_rate : float, default the present model's
         Compare all models at this share of adverse decisions.
     threshold : float, default the estimator's own
@@ -134,7 +135,9 @@ def alternatives(
         The gap to close. A forecast has only one.
     where, reference, groups, blank_as_level, counts, weights, cluster, level, labels
         As for `audit`.
-    min_group_size, seed, learner, encoding, sheet, decimal, blanks, categorical, ignore_case
+    seed : int, default 0
+        Seeds the estimator, where you left that open. The held-out rows do not depend on it.
+    min_group_size, learner, encoding, sheet, decimal, blanks, categorical, ignore_case
         Likewise.
 
     Returns

@@ -30,6 +30,8 @@ from evenhand.schema.audit import Gap
 from evenhand.table import DECISION, OUTCOME, Cases
 
 FEWEST_PAIRS = 200
+MOST_INPUTS = 1_000
+"""A million decisions then take about a minute, and give each input only a thousand steps."""
 _STREAM = 0x5A9E  # Keeps the draws apart from others with the same seed.
 
 
@@ -157,6 +159,9 @@ def with_inputs(
         walker, effort = _fitted(problem, plan, route, not settled[0], fitted), OF_REGRESSION
     if walker is None:
         return analysis
+    if len(walker.names) > MOST_INPUTS:
+        limit = f"That is done for at most {MOST_INPUTS:,} inputs."
+        return analysis.with_notes([f.InputsUnknown(limit)])
     outcomes = (0, 1) if plan.facts.diagnostic_path else (0,)
     try:
         found = [_split(walker, problem, route, target, gaps[y], y, effort) for y in outcomes]
@@ -177,12 +182,15 @@ def system_shares(
     outcome: int,
     pairs: int,
 ) -> dict[str, Component]:
-    """The same shares for another system, whose features are those of `rows`, from fewer pairs."""
+    """The same shares for another system, whose features are those of `rows`, with less effort.
+
+    It takes at most `pairs`, and ten decisions for each person, which cost about two boosted fits.
+    """
     walker = _called(study, route, rule, rows, np.arange(len(rows)))
     if walker is None:
         return {}
     most = min(pairs * (len(walker.names) + 1), OF_SYSTEM.most)
-    effort = replace(OF_SYSTEM, least=min(OF_SYSTEM.least, most), most=most)
+    effort = Effort(10, min(OF_SYSTEM.least, most), most)
     return _split(walker, problem, route, problem.target(study), gap, outcome, effort)
 
 

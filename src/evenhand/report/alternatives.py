@@ -264,8 +264,8 @@ def _method(search: Search) -> Section:
     limit = words.limit_in_points(search.max_gap)
     entries = {
         "Records": f"From {subject.source}{where}, {count(search.fitting_people)} {people} fitted "
-        f"the models. Every figure is from {count(search.held_out_people)} others, drawn with "
-        f"seed {search.seed}.",
+        f"the models. Every figure is from {count(search.held_out_people)} others, drawn by a lot "
+        "that no option changes.",
         "Present model": f"Your {search.estimator}, as you set it, fitted again to the same rows "
         f"as the others, so that all are judged alike. It reads {series(subject.features, 30)}.",
         "Reweighted": "The same estimator, with the rows weighted toward a gap a little inside "

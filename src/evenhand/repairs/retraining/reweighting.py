@@ -17,17 +17,18 @@ from functools import cached_property
 
 import numpy as np
 
-from evenhand.arrays import Bools, Floats, one_thread
+from evenhand.arrays import Bools, Floats, divide, one_thread
 from evenhand.estimate.sieve import ridge, sieve
 from evenhand.learners.logistic import logistic
 from evenhand.repairs.retraining.sample import Sample
+from evenhand.repairs.table.net_effects import CLEAR_BEYOND
 from evenhand.repairs.table.sweep import GAP_THAT_HALVES
 
 SMOOTHING = 0.1
 """The solver needs a gradient, so the rule's step is smoothed over this many standard deviations of
 p. The refits correct for it."""
 STEPS = 64
-"""In which the way from one rule to the next is searched for where the rule turns round."""
+"""Of the way from one rule to the next. Six bisections find where the rule turns round."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class Reweighting:
         basis = sieve(sample.features.coded(), int(np.count_nonzero(weight)))[0]
         with one_thread():
             intercepts, slopes = ridge(basis, sample.contrasts, weight)
-            directions = intercepts + slopes @ basis
+            directions = _confirmed(intercepts + slopes @ basis, sample)
         g, share = directions[:, held] * sample.at_risk(p), sample.held_out[held]
         return Reweighting(sample, cut, directions, g, p, share / share.sum())
 
@@ -148,3 +149,17 @@ class Reweighting:
         flagged = self.share * logistic(self._margin(multipliers, move))
         saving = float(flagged @ (self.p - self.share @ self.p))
         return Tilt(multipliers, move, self.g @ flagged, flagged.sum(), saving)
+
+
+def _confirmed(directions: Floats, sample: Sample) -> Floats:
+    """Their principal components that predict d on the held-out rows too, or else the likeliest.
+
+    Where groups are alike, the fit tells them apart by noise. A tilt by that would close no gap,
+    and would spoil the model.
+    """
+    axes, held = np.linalg.eigh(directions @ directions.T)[1].T, sample.share > 0
+    products = (axes @ directions[:, held]) * (axes @ sample.contrasts[:, held])
+    variance = products**2 @ (sample.cases.weight_squares * sample.share)[held]
+    z = divide(products @ sample.held_out[held], np.sqrt(variance), 0.0)
+    kept = axes[z >= min(CLEAR_BEYOND, z.max())]
+    return np.asarray(kept.T @ (kept @ directions))

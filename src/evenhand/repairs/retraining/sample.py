@@ -7,11 +7,11 @@ import numpy as np
 
 from evenhand.arrays import Bools, Floats, divide
 from evenhand.audits.answer import answer
-from evenhand.audits.inputs import system_shares
+from evenhand.audits.inputs import MOST_INPUTS, system_shares
 from evenhand.audits.problem import Problem, open_rows
 from evenhand.audits.system import NODE, DecidingSystem, deciding, named_outcome, refuse_outcome
 from evenhand.audits.table import subject_of
-from evenhand.errors import OptionError, RepairError
+from evenhand.errors import LimitError, OptionError, RepairError
 from evenhand.estimate.batch import Batch
 from evenhand.estimate.estimand import Estimand
 from evenhand.estimate.solution import find_obstacle
@@ -23,6 +23,7 @@ from evenhand.inference.contrasts import Risks
 from evenhand.inference.tabulate import Component
 from evenhand.repairs.holding_out import share_out
 from evenhand.repairs.table.rows import with_decision
+from evenhand.repairs.table.setup import FITTING_SEED
 from evenhand.schema.audit import Subject
 from evenhand.spec.audit import AuditSpec
 from evenhand.table import GROUP, OUTCOME, Cases, Table
@@ -31,10 +32,13 @@ from evenhand.table.merging import merge
 from evenhand.table.system import feature_names
 
 HELD_OUT = 0.4
-"""The held-out rows alone set the last gap's error, which matters more than a little accuracy."""
+"""The held-out rows alone set the last gap's error. On the Taiwan file that is 0.8 points, and
+to fit without them costs 0.4 points of accuracy."""
 FEWEST_PEOPLE = 100
 """In a group. With fewer, its held-out risk has a standard error of 7 points or more, and to close
 its gap would be to fit chance."""
+MOST_CELLS = 25_000_000
+"""Rows times features and groups. The search needs about 160 bytes for each, so this is 4 GB."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,7 @@ class Sample:
         names = feature_names(spec.system, spec.features, table)
         refuse_outcome(names, named_outcome(table, spec))
         table, features = read_features(table, names)
+        _check_size(features, 0)
         problem = _undecided(table, spec, features)
         plan = problem.plan()
         if plan is None or problem.layout.outcome is None:
@@ -74,6 +79,7 @@ class Sample:
             large = tuple(it for it in study.dataset.groups if it not in small)
             problem = replace(problem, layout=replace(problem.layout, groups=large))
             study = problem.study_for(plan).of_sample
+        _check_size(features, study.groups)
         if find_obstacle(study, plan) or not isinstance(plan.route, Adjustment):
             raise RepairError(
                 "A search needs a risk that is found by adjustment, and this one is not. Audit "
@@ -99,7 +105,7 @@ class Sample:
             small,
             features.take(places),
             cases,
-            _split(cases, study.dataset.groups, spec.seed),
+            _split(cases, study.dataset.groups),
             error,
             weight[comparisons.others] - weight[comparisons.reference],
         )
@@ -153,6 +159,16 @@ def _undecided(table: Table, spec: AuditSpec, features: Features) -> Problem:
     return Problem.of(replace(spec, source=table, decision=node, where=(), system=None))
 
 
+def _check_size(features: Features, groups: int) -> None:
+    if (count := len(features.names)) > MOST_INPUTS:
+        raise LimitError(f"A search takes at most {MOST_INPUTS:,} features, not {count:,}.")
+    if len(features) * (count + groups) > MOST_CELLS:
+        raise LimitError(
+            f"A search takes at most {MOST_CELLS:,} cells, a cell being one row's feature or "
+            f"group, and {len(features):,} rows are too many. Give a random sample of them."
+        )
+
+
 def _small_groups(problem: Problem, study: Study) -> tuple[str, ...]:
     groups, people = study.dataset.groups, study.dataset.group_people
     reference = groups[problem.target(study).comparisons.reference]
@@ -166,9 +182,10 @@ def _small_groups(problem: Problem, study: Study) -> tuple[str, ...]:
     return small
 
 
-def _split(cases: Cases, groups: Sequence[str], seed: int) -> Floats:
+def _split(cases: Cases, groups: Sequence[str]) -> Floats:
+    """It does not follow the user's seed, or a flattering split could be shopped for."""
     sizes, strata = (1 - HELD_OUT, HELD_OUT), (cases[GROUP], cases[OUTCOME])
-    share: Floats = share_out(sizes, cases.whole_people, cases.cluster, seed, strata)[1]
+    share: Floats = share_out(sizes, cases.whole_people, cases.cluster, FITTING_SEED, strata)[1]
     for place, group in enumerate(groups):
         if not 0 < share[cases[GROUP] == place].mean() < 1:
             raise RepairError(f"The rows of {group!r} lie in too few clusters to hold some out.")

@@ -23,15 +23,17 @@ from evenhand.table.system import System, prepared
 
 PRESENT = "present model"
 MOST_REFITS = 5
-"""The first goes half way. Two more are usually enough."""
+"""With the present model and two that drop inputs, that is 8 fits to Fairlearn's 20 or more. The
+first goes half way."""
 MOST_CARRIED = 2 / 3
-"""One candidate drops the feature that carries most, and one as many as carry this share."""
+"""A convention. One candidate drops the largest input, and one as many as carry this share."""
 YIELD_RANGE = (0.5, 2.5)
-"""Of a refit's change in the gaps over the change aimed at. Outside it, the ratio is noise."""
+"""Of a refit's change in the gaps over the change taught. A secant step is unbounded where that is
+near 0, so it is kept within about a factor of 2 of the plain step."""
 LEAST_STEP = 5e-4
 """Gaps are shown to a tenth of a point, so half of that is not worth a fit."""
 SHARE_ERROR = 0.1
-"""Of the gap: the most that the draws may add to the standard error of an input's share."""
+"""Of the gap: draws that add less than this to a share's standard error will do for ranks."""
 
 
 class UselessModelError(SystemCallError):
@@ -242,7 +244,7 @@ def _without(names: Sequence[str]) -> str:
 def _calibrated(sample: Sample, attempt: Attempt) -> tuple[Floats, float]:
     """The scores and the threshold as probabilities (Platt 1999), which margins are not.
 
-    The threshold stays clear of 0 and 1, since weights are divided by it.
+    The weights are divided by t and 1 - t, so t stays a hundredth clear of 0 and 1.
     """
     from scipy.special import logit
     from sklearn.linear_model import LogisticRegression
