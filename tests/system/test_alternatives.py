@@ -303,6 +303,7 @@ def test_a_gap_that_cannot_be_closed_turns_no_model_round(inputs, estimator):
     for model in found.models.values():
         assert np.corrcoef(model.decide(table), default)[0, 1] > 0.03
     assert best_of(found).accuracy > 0.5
+    assert len(found.search.abandoned) < 3  # Few fits are spent on rules that are turned round.
     assert abs(best_of(found).gap) < (0.1 if inputs == 3 else 1)
 
 
