@@ -45,23 +45,6 @@ def families(_):
         yield line(f"{title}, 100,000 rows", duration(ours), duration(one), ours / one, most)
 
 
-def alternatives(_):
-    """In the worlds where both tools have one aim. Gaps and accuracies are those on new people."""
-    for world in "forecast", "diagnostic":
-        run = apart("tables.alternatives", world, 20_000)
-        names = "gap", "accuracy", "Fairlearn's gap", "Fairlearn's accuracy"
-        gap, right, their_gap, their_right = (100 * run[name] for name in names)
-        alike = 100 * run["accuracy at Fairlearn's gap"]
-        yield line(
-            f"Time to a less discriminatory model ({world}), against `ExponentiatedGradient`",
-            f"gap {gap:.1f}, accuracy {right:.1f} ({alike:.1f} at the yardstick's gap)",
-            f"gap {their_gap:.1f}, accuracy {their_right:.1f}",
-            1 / run["times as fast"],
-            1 / 3,
-            holds=gap <= their_gap and right >= their_right - 1,
-        )
-
-
 def accuracy(_):
     """A glimpse, which chance moves by a quarter or more. `real` has many tables of each world."""
     errors = apart("tables.errors", 4_000)

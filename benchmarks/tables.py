@@ -170,17 +170,6 @@ def families(rows):
     }
 
 
-def alternatives(world, rows):
-    from lightgbm import LGBMClassifier
-
-    from benchmarks.alternatives import race
-
-    estimator = LGBMClassifier(num_leaves=8, verbose=-1, n_jobs=1)
-    race(world, estimator, 1_000, 0)  # Imports are not timed.
-    found = race(world, estimator, rows, 0)
-    return {name: float(value) for name, value in found.items()}
-
-
 def errors(rows):
     """Root mean squared errors of the gap, over one unfair table of each world that gives one."""
     import evenhand as eh

@@ -94,6 +94,16 @@ def test_the_figures_are_those_of_the_models_handed_over_on_rows_that_did_not_fi
         assert it["high"] - it["low"] > 2 * 2.4 * plain
 
 
+def test_a_candidate_can_be_audited_as_a_system(loans, found):
+    asked = {"group": "group", "evidence": "predictive"}
+    dropping = next(it for it in found.models.values() if it.constants)
+    for model in (found.best, dropping):
+        recorded = eh.audit(loans.assign(c=model.decide(loans)), decision="c", **asked)
+        audit = eh.audit(loans, system=model, **asked)
+        assert audit.gaps[0].estimate == pytest.approx(recorded.gaps[0].estimate)
+        assert audit.subject.features == model.features
+
+
 def test_the_input_that_carries_most_is_dropped_first(found):
     assert next(it.dropped for it in found.candidates if it.method == "dropped") == ("x0",)
 

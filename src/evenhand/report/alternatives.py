@@ -70,7 +70,10 @@ def _finding(search: Search) -> Iterator[str]:
         words.limit_in_points(search.max_gap),
     )
     tried = words.counted(len(search.candidates) - 1, "alternative")
-    before = f"The present model has a {_gap_name(search)} of {_gap(search, present)}."
+    before = (
+        f"The present model, refitted like the others and tried on {count(search.held_out_people)} "
+        f"{words.people(search.subject)}, has a {_gap_name(search)} of {_gap(search, present)}."
+    )
     if best is present:
         yield "Nothing that was tried beats the present model."
         yield before
@@ -85,7 +88,7 @@ def _finding(search: Search) -> Iterator[str]:
     if not best.within_max_gap:
         yield f"None of {tried} is within the limit of {limit}."
     elif present.low <= 0 <= present.high:
-        yield "One is within the limit, but the present model's own gap may be chance."
+        yield f"A model within the limit of {limit} was found, but the present gap may be chance."
     else:
         yield "A model with a smaller gap was found."
     rates = f"{_percent(present.adverse_rate)} to {_percent(best.adverse_rate)}"
@@ -124,8 +127,9 @@ def _cautions(search: Search) -> Iterator[str]:
     best = _best(search)
     if best.within_max_gap and (reach := max(-best.low, best.high)) > search.max_gap:
         yield (
-            f"The estimate is within the limit, but the true gap may be as wide as "
-            f"{_points(reach, '-')} points. Audit the model again on new records."
+            f"The estimate is within the limit of {words.limit_in_points(search.max_gap)}, but the "
+            f"true gap may be as wide as {_points(reach, '-')} points. Audit the model again on "
+            "new records."
         )
     if abs(best.adverse_rate - _rate_aimed_at(search)) > 0.01:
         yield (

@@ -53,6 +53,10 @@ class Retrained:
             raise TableError(f"The model gives no score for {rows}.")
         return scores >= self.threshold
 
+    # With these two it can be audited as a `system`.
+    __call__ = decide
+    feature_names_in_ = features
+
 
 def check_estimator(estimator: object) -> None:
     scores = hasattr(estimator, "predict_proba") or hasattr(estimator, "decision_function")
