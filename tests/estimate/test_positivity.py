@@ -6,8 +6,12 @@ import pytest
 from scipy.special import expit
 
 import evenhand as eh
+from evenhand.estimate.directions import find_directions
 from evenhand.estimate.positivity import runs
+from evenhand.learners.fitter import Fitter
 from evenhand.table import sampling
+from evenhand.table.cases import GROUP
+from tests.support.cases import cases_of
 
 
 def audit(columns, absent, seed=0, share=0.5, leak=0.0, **options):
@@ -49,6 +53,30 @@ def test_a_slanted_slab_is_found_whole(rows, columns, across, centre, leak):
     assert unsupported(found) == pytest.approx(absent.mean(), abs=0.015)
     assert found.gaps[0].low <= 0.7 * absent.mean() <= found.gaps[0].high
     assert found.comparable[0].low <= 0 <= found.comparable[0].high
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "across", "centre", "reach"),
+    [(10_000, 6, 4, 0, 0.08), (8_000, 20, 8, 0.5, 0.15)],
+)
+def test_a_faint_slab_is_nearly_always_found(rows, columns, across, centre, reach):
+    shares = []
+    for seed in range(8):
+        z, named = normal(columns, rows, seed)
+        absent = np.abs(z[-across:].sum(axis=0) / np.sqrt(across) - centre) < reach
+        shares.append(unsupported(audit(named, absent, seed)) / absent.mean())
+    assert np.isclose(shares, 1, atol=0.15).sum() >= 7
+
+
+@pytest.mark.parametrize("columns", [2, 6, 20])
+def test_noise_seldom_proposes_a_direction(columns):
+    proposed = []
+    for seed in range(30):
+        named, member = normal(columns, 2000, seed)[1], np.arange(2000) < 800
+        fitter = Fitter(cases_of(group=member, **named))
+        found = find_directions(fitter, list(named), fitter.cases[GROUP], np.full(2000, 0.4))
+        proposed.append(bool(found))
+    assert np.mean(proposed) <= 0.2
 
 
 @pytest.mark.parametrize("seed", range(4))

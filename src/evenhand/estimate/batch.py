@@ -123,7 +123,7 @@ def _total_in_runs(
     A family for one pair is worked out only in the runs that hold its people, and in the first.
     """
     group, step = batch.cases[GROUP], _cases_at_once(groups)
-    order, totals = np.argsort(group, kind="stable"), Totals({})
+    order, families = np.argsort(group, kind="stable"), dict[Hashable, InfluenceSums]()
     skipped = {name: np.zeros(len(order), bool) for name in scorers}
     for start in range(0, len(order), step):
         run, wanted = order[start : start + step], {}
@@ -133,14 +133,13 @@ def _total_in_runs(
                 skipped[name][run] = True
             else:
                 wanted[name] = family
-        totals += total(batch.take(run), wanted, groups)
-    return totals + Totals(
-        {
-            name: _zero_scores(totals.families[name], batch.cases, rows)
-            for name, rows in skipped.items()
-            if rows.any()
-        }
-    )
+        # One family at a time, since the cross-products of many groups are large.
+        for name, sums in total(batch.take(run), wanted, groups).families.items():
+            families[name] = families[name] + sums if start else sums
+    for name, rows in skipped.items():
+        if rows.any():
+            families[name] += _zero_scores(families[name], batch.cases, rows)
+    return Totals(families)
 
 
 def _is_zero(scorer: Scorer, groups: set[float]) -> bool:

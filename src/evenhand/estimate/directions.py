@@ -27,12 +27,28 @@ FEWEST_TREATED = 200
 FREQUENCIES = (1.5, 3.0, 5.0, 8.0, 12.0)
 """Slower waves are the learner's own curves. It may take up faster ones too, but only in few
 dimensions, where their narrower peaks can still be found."""
-_STARTS_A_COLUMN = 8
+_STARTS_A_COLUMN, _STEPS = 8, 12
+"""A quarter of the starts missed a few more slabs across 8 of 20 columns. With a quarter of the
+steps, `test_a_faint_slab_is_nearly_always_found` fails."""
 _WAVES_AT_ONCE, _FEWEST_CASES = 1_000_000, 20_000
-_STEPS, _MOST_DIRECTIONS = 12, 3
+"""Starts times cases, which bounds the cost. Of 18 simulated slabs that held 3% of 60,000 people,
+these found all, and 20,000 cases found 14."""
+_MOST_DIRECTIONS, _SAME_DIRECTION = 3, 0.9
+"""These bound the cost of the scans. The second is a cosine, of about 25 degrees."""
+_CRITICAL_Q, _CRITICAL_Q_A_DIMENSION = 10, 1.5
+"""In simulations without a slab, the largest Q had a median near 3 + 1.6 dimensions. A false alarm
+only costs a scan, and `test_noise_seldom_proposes_a_direction` checks their rate."""
+_CONTROLS_A_CASE = 4
+"""More add little precision (Ury 1975)."""
 _FAR = 50
+"""Standard deviations. Outliers are pulled in to this, so single precision holds their phases."""
 _STREAM = 0xD12EC
-_EDGE_WIDTHS = (1 / 4, 1 / 12, 1 / 40, 1 / 120)
+"""Any seed would do. It is fixed, so that one table always gets one answer."""
+_ROUGH_SHORTFALL, _SHARP_SHORTFALL = 1.25, 2
+"""A slab is where the arm has under one in so many of those expected. A rough direction blurs it,
+so at first a milder shortfall must do. The tests of faint and of slanted slabs need one each."""
+_EDGE_WIDTHS = (1 / 20, 1 / 120)
+"""Of the slab's width. From blunter edges, a faint slab's direction drifts off and is lost."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,10 +100,10 @@ def find_directions(
         )
     frequencies, q = map(np.concatenate, zip(*peaks, strict=True))
     found: list[Floats] = []
-    # Under the null the largest Q found is about 4 + dimensions; `tests/estimate` checks the rate.
-    for w in frequencies[np.argsort(-q)][: np.count_nonzero(q > 10 + 1.5 * len(z))]:
+    critical = _CRITICAL_Q + _CRITICAL_Q_A_DIMENSION * len(z)
+    for w in frequencies[np.argsort(-q)][: np.count_nonzero(q > critical)]:
         unit = w / np.linalg.norm(w)
-        if all(abs(unit @ other) < 0.9 for other in found):
+        if all(abs(unit @ other) < _SAME_DIRECTION for other in found):
             found.append(unit)
     return [replace(space, normal=unit) for unit in found[:_MOST_DIRECTIONS]]
 
@@ -99,7 +115,7 @@ def _case_control(treated: Bools, at_risk: Bools, most: int) -> tuple[Ints, Floa
     """
     rare, common = sorted((np.flatnonzero(at_risk & it) for it in (treated, ~treated)), key=len)
     wanted = min(len(rare), most // 2)
-    counts = (wanted, min(most - wanted, 4 * wanted))
+    counts = (wanted, min(most - wanted, _CONTROLS_A_CASE * wanted))
     steps = [max(len(it) // max(n, 1), 1) for it, n in zip((rare, common), counts, strict=True)]
     rows = [it[::step] for it, step in zip((rare, common), steps, strict=True)]
     return np.concatenate(rows), np.repeat(steps, list(map(len, rows))).astype(np.float64)
@@ -183,10 +199,9 @@ def sharpened(direction: Direction, cases: Cases, at_risk: Floats, treated: Floa
     design = np.vstack([np.ones(len(cases)), z.clip(-_FAR, _FAR)])
     linear = np.linalg.lstsq((design * at_risk) @ design.T, design @ treated)[0] @ design
     expected = at_risk * linear.clip(0, 1)
-    u, deficit = direction.normal @ z, expected - 2 * treated
+    u, deficit = direction.normal @ z, expected - _SHARP_SHORTFALL * treated
     order = np.argsort(u)
-    # A rough direction blurs the slab, so at first a milder deficit will do.
-    cumulative = np.cumsum((deficit + 0.75 * treated)[order])
+    cumulative = np.cumsum((expected - _ROUGH_SHORTFALL * treated)[order])
     rise = cumulative - np.minimum.accumulate(cumulative)
     stop = int(rise.argmax())
     start = int(cumulative[: stop + 1].argmin())
