@@ -20,6 +20,7 @@ import numpy as np
 
 from evenhand.arrays import Bools, Floats, Ints, divide, totals
 from evenhand.estimate.directions import Direction, sharpened
+from evenhand.learners.basis import places
 from evenhand.learners.fitter import Fitter
 from evenhand.learners.smooth import bins_of
 from evenhand.table.cases import GROUP, OUTCOME, Cases
@@ -136,10 +137,8 @@ class _Scan:
         return bool(people[people <= THIN_LABEL].sum() > MOST_IN_THIN_LABELS * people.sum())
 
     def _along(self, index: Direction | None, values: Floats, critical: float) -> Iterator[Region]:
-        order = np.argsort(values)
-        edges = np.unique(values[order[:: -(-len(order) // _BINS)]])
-        bins, count = np.empty(len(order), np.int64), len(edges) + 1
-        bins[order] = np.searchsorted(edges, values[order])
+        edges = np.unique(np.sort(values)[:: -(-len(values) // _BINS)])
+        bins, count = places(edges, values), len(edges) + 1
         search = _lowest_run if index is None else _all_runs
         if (lacking := self._lacking(bins, count, search, critical)).any():
             yield Region(self.place, index, edges, lacking)

@@ -62,6 +62,7 @@ class PenalizedLogistic:
         """Each set of random intercepts, with the cell of each case."""
         self.curvature: Design = np.zeros(len(training.target), np.float32)
         self._evaluate(np.full(len(training.target), self.coefficients[0]))
+        self._losses = _log_losses(training.target, self.logit)
 
     def add_blocks(self, blocks: list[Design]) -> None:
         sizes = [len(block) for block in blocks]
@@ -256,19 +257,20 @@ class PenalizedLogistic:
             effects_step = best_effects - effects
             change += effects_step[self.intercepts[intercepts]]
 
-        def loss(size: float) -> float:
-            logit = self.logit + size * change
-            softplus = np.maximum(logit, 0) + np.log1p(np.exp(-np.abs(logit)))
+        def loss(size: float, by_case: Floats) -> float:
             ridge = penalty @ (self.coefficients + size * step) ** 2
             ridge += effects_penalty * np.sum((effects + size * effects_step) ** 2)
-            return float(self.precision @ (softplus - self.training.target * logit) + ridge / 2)
+            return float(self.precision @ by_case + ridge / 2)
 
-        before, length = loss(0), float(self.curvature @ change**2)
+        before, length = loss(0, self._losses), float(self.curvature @ change**2)
         for size in 0.5 ** np.arange(_MAX_HALVINGS):
-            if loss(size) <= before + 0.01:
+            logit = self.logit + size * change
+            losses = _log_losses(self.training.target, logit)
+            if loss(size, losses) <= before + 0.01:
+                self._losses = losses
                 self.coefficients = self.coefficients + size * step
                 effects += size * effects_step
-                self._evaluate(self.logit + size * change)
+                self._evaluate(logit)
                 return length
         return 0.0
 
@@ -310,6 +312,11 @@ class PenalizedLogistic:
                 updated = _mackay(freedom, u @ u, it.effects @ it.effects)
                 it.penalty = it.design_effect * float(np.clip(updated, *_INTERCEPT_PENALTY_RANGE))
         return b, u
+
+
+def _log_losses(target: Floats, logit: Floats) -> Floats:
+    """log(1 + exp(logit)) - target * logit, without overflow."""
+    return np.asarray(np.maximum(logit, 0) + np.log1p(np.exp(-np.abs(logit))) - target * logit)
 
 
 def _mackay(freedom: ArrayLike, proposed: ArrayLike, current: ArrayLike) -> Floats:
