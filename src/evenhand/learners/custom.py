@@ -11,9 +11,8 @@ from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import KFold
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler, TargetEncoder
-from sklearn.utils.validation import has_fit_parameter
 
 from evenhand.arrays import Bools, Floats
 from evenhand.errors import OptionError
@@ -21,6 +20,7 @@ from evenhand.learners.basis import BINNED, Basis
 from evenhand.learners.cells import Setting
 from evenhand.learners.folds import FOLD, FOLDS
 from evenhand.learners.training import Training
+from evenhand.learners.weighing import weight_keyword
 from evenhand.table.cases import Cases
 
 _MOST_INDICATORS = 256
@@ -116,13 +116,10 @@ def _fit(learner: Any, features: Floats, target: Floats, weight: Floats, seed: i
         features, target, weight = features[row], label.astype(np.float64), shares[label, row]
     elif hasattr(model, "decision_function"):
         raise OptionError("The learner is a classifier without predict_proba. Choose one with it.")
-    last, route = (
-        (model[-1], f"{model.steps[-1][0]}__") if isinstance(model, Pipeline) else (model, "")
-    )
     if np.ptp(weight) < 1e-9:
         return model.fit(features, target)
-    if has_fit_parameter(last, "sample_weight"):
-        return model.fit(features, target, **{f"{route}sample_weight": weight})
+    if keyword := weight_keyword(model):
+        return model.fit(features, target, **{keyword: weight})
     drawn = np.random.default_rng(seed).choice(len(weight), len(weight), p=weight / weight.sum())
     return (
         model.fit(features[drawn], target[drawn])
