@@ -153,6 +153,51 @@ def test_blanks_that_follow_a_confounder_alone_cost_no_pass():
     assert eh.audit(stratified(rows), confounders="z", **ASKED).verdict == "satisfied"
 
 
+def offices(gaps, recorded):
+    """Office 1 has two fifths of the people, and records a share of both groups' decisions."""
+    rows = [
+        (g, z, c, round(size * it))
+        for z, size, gap, kept in zip((0, 1), (60_000, 40_000), gaps, (1, recorded), strict=True)
+        for g, risk in (("a", 0.4), ("b", 0.4 + gap))
+        for c, it in ((True, risk * kept), (False, (1 - risk) * kept), (None, 1 - kept))
+    ]
+    return stratified(rows)
+
+
+@pytest.mark.parametrize("gaps", [(0, 0.2), (0.08, -0.12)], ids=["hidden", "made"])
+@pytest.mark.parametrize("kind", [pl.Int64, pl.String])
+def test_an_office_that_records_few_decisions_counts_for_all_its_people(gaps, kind):
+    table = offices(gaps, recorded=0.1).with_columns(pl.col("z").cast(kind))
+    labels = {"categorical": "z"} if kind == pl.String else {}
+    found = eh.audit(table, confounders="z", reference="a", **ASKED, **labels)
+    truth = 0.6 * gaps[0] + 0.4 * gaps[1]
+    assert found.verdict == "inconclusive"
+    assert "weighted to stand for everyone" in found.reason
+    assert found.gaps[0].low < truth < found.gaps[0].high
+    assert truth > 0.01 or not found.gaps[0].shown
+    assert any("is blank depends on z" in note for note in found.notes)
+
+
+def test_an_office_without_decisions_costs_the_pass_but_not_a_violation_or_another_level():
+    def audited(gap, **options):
+        return eh.audit(offices((gap, 0), recorded=0), confounders="z", **ASKED, **options)
+
+    assert "next to no decisions" in audited(0).reason
+    assert audited(0, by="z").by.verdicts == ("satisfied", "inconclusive")
+    assert audited(0.2).verdict == "violated"
+
+
+def test_blanks_that_follow_a_number_are_weighted_for_too():
+    random, n = np.random.default_rng(0), 30_000
+    b, z = random.random(n) < 0.5, random.random(n)
+    adverse, decided = random.random((2, n)) < [0.4 + 0.25 * b * (z > 0.7), 1 - 0.9 * (z > 0.7)]
+    table = pl.DataFrame({"g": b, "z": z, "c": adverse, "n": 1})
+    table = table.with_columns(c=pl.when(pl.Series(decided)).then("c"))
+    found = eh.audit(table, confounders="z", reference=False, **ASKED)
+    assert found.verdict == "inconclusive"
+    assert found.gaps[0].low < 0.25 * 0.3 < found.gaps[0].high
+
+
 def test_a_confounder_that_is_blank_with_the_decision_does_not_explain_it_away():
     table = pl.concat(counts((2000, 8000, 0), (1500, 6000, 2500)).with_columns(z=z) for z in (0, 1))
     table = table.with_columns(z=pl.when(pl.col("c").is_not_null()).then("z"))

@@ -7,6 +7,7 @@ import numpy as np
 
 from evenhand.audits.attrition import Attrition
 from evenhand.estimate.batch import Scorer
+from evenhand.estimate.raking import Raking
 from evenhand.estimate.solution import Solution, Target, solve
 from evenhand.estimate.study import Study
 from evenhand.graph.plan import Plan
@@ -70,6 +71,9 @@ def answer(
     """
     attrition = Attrition.of(study, plan, target, standard.level, stratum)
     found = _answer(study, plan, target, standard, attrition, alongside)
+    if attrition and attrition.raking:
+        raked = study.nuisances.cached(attrition.raking, _raked, study, attrition.raking)
+        found = _despite_shift(found, _answer(raked, plan, target, standard, attrition))
     dataset = study.dataset
     columns = {*found.solution.identification.columns, *found.tested.identification.columns}
     undeclared = columns.difference(dataset.blank_as_level)
@@ -115,6 +119,22 @@ def _answer(
         arrow = plan.question.group, plan.question.decision
         doubted = replace(doubted, reason=f.GraphUnconfirmed(arrow, refuted, judgement.reason))
     return replace(found, judgement=doubted, refuted=refuted)
+
+
+def _raked(study: Study, raking: Raking) -> Study:
+    return study.on(study.dataset.changed(raking))
+
+
+def _despite_shift(found: Answer, raked: Answer) -> Answer:
+    """A finding on those with a decision must hold when they are weighted to stand for all."""
+    doubt = f.Doubt("blank decisions follow a confounder")
+    judgement = found.judgement.doubting(doubt, raked.judgement.agrees_on)
+    return replace(
+        found,
+        judgement=judgement.shown_only_if([raked.judgement]),
+        refuted=found.refuted and raked.refuted,
+        readings=(*found.readings, raked.solution.risks, *raked.readings),
+    )
 
 
 def _leaning(solution: Solution, standard: Standard) -> Judgement:

@@ -8,6 +8,8 @@ error, it is shrunk by 1 - (m / (b - b'))^2, or to 0 (the garrote of Breiman 199
 
 Where a risk sets the outcome to y, the excess is also sought among those recorded as y. And a part
 u of it that lacks the outcome too may all be y, which makes it u / (u + (1 - e) P(y | a)) of them.
+
+Blanks that follow a confounder change who is averaged over, which `raking.py` undoes.
 """
 
 from collections.abc import Sequence
@@ -20,6 +22,7 @@ from evenhand.arrays import Bools, Floats, Ints, divide
 from evenhand.estimate.batch import Batch
 from evenhand.estimate.measurement import Measurement
 from evenhand.estimate.measurement.proxies import keys_of
+from evenhand.estimate.raking import Raking
 from evenhand.estimate.solution import Target, solve
 from evenhand.estimate.study import Study
 from evenhand.graph.paths import offspring
@@ -30,7 +33,7 @@ from evenhand.inference.contrasts import Comparisons, Risks
 from evenhand.inference.estimate import WIDEST_SET_WITH_A_POINT, Estimate
 from evenhand.inference.verdict import Judgement, PairVerdict, judge
 from evenhand.schema.audit import ERRORS
-from evenhand.table import DECISION, OUTCOME, Dataset
+from evenhand.table import DECISION, GROUP, OUTCOME, Cases, Dataset
 from evenhand.table.levels import Stratum
 
 SMALLEST_ADJUSTED_STRATUM = 1_000
@@ -45,6 +48,9 @@ class Attrition:
     """b and e, each of shape (errors, pairs, 2) like the risks."""
     loses_a_group: bool
     """Whether the table has a group in which nobody has a decision."""
+    raking: Raking | None
+    undecided: float
+    """The share of people who are of a kind that hardly ever has a decision."""
 
     @staticmethod
     def of(
@@ -85,6 +91,13 @@ class Attrition:
         judgement = judgement.doubting(
             f.Doubt("mostly blank decisions"), lambda it: is_violated(it) or is_known(it)
         )
+        if self.undecided:
+            bounded = self.bounded(risks)
+            widest = replace(bounded, by_pair=_widened(bounded.by_pair, self.undecided))
+            agrees = judge(widest, judgement.standard).agrees_on
+            judgement = judgement.doubting(
+                f.Doubt("kind never decided"), lambda it: is_violated(it) or agrees(it)
+            )
         if self.loses_a_group:
             judgement = judgement.doubting(f.Doubt("group never decided"), is_violated)
         return judgement.shown_only_if([worst])
@@ -96,7 +109,7 @@ class Attrition:
         return f.UnevenBlanks(groups[group], groups[other], float(self.excess.max()))
 
 
-def _widened(risks: Estimate, excess: Floats) -> Estimate:
+def _widened(risks: Estimate, excess: Floats | float) -> Estimate:
     kept = 1 - excess
     return replace(risks, lower=risks.lower * kept, upper=risks.upper * kept + excess)
 
@@ -114,6 +127,7 @@ def _estimate(
     table = dataset.attrition(
         tuple(dict.fromkeys([*confounders, *([stratum.column] if stratum else [])]))
     )
+    raking = study.nuisances.cached((Raking, confounders), _raking, table, confounders)
     if stratum:
         table = replace(table, cases=table.cases.take(stratum(table.cases)))
         confounders *= bool(table.cases.people.sum() >= SMALLEST_ADJUSTED_STRATUM)
@@ -137,7 +151,18 @@ def _estimate(
         found[outcome, 1] = np.maximum(found[outcome, 1], hidden)
     # A label on fewer rows than are ever shown is more likely a footnote than a group.
     loses_a_group = dataset.largest_undecided_group >= max(dataset.min_group_size, 1)
-    return Attrition(target.comparisons, found[:, 0], found[:, 1], loses_a_group)
+    cases, undecided = _of_compared_groups(table), 0.0
+    if raking:
+        undecided = float(divide(cases.weight @ raking.is_undecided(cases), cases.weight.sum(), 0))
+    return Attrition(target.comparisons, found[:, 0], found[:, 1], loses_a_group, raking, undecided)
+
+
+def _raking(table: Dataset, confounders: Sequence[str]) -> Raking | None:
+    return Raking.of(_of_compared_groups(table), confounders)
+
+
+def _of_compared_groups(table: Dataset) -> Cases:
+    return table.cases.take(table.cases[GROUP] < len(table.groups))
 
 
 def _with_outcome(table: Dataset, outcome: int | None) -> Dataset:

@@ -56,6 +56,10 @@ def notes(problem: Problem, study: Study, found: Answer | None = None) -> Iterat
         yield from _on_overlap(found)
         if found.attrition and found.attrition.excess.max() >= NOTABLE_EXCESS:
             yield found.attrition.greatest()
+        if found.attrition and (raking := found.attrition.raking):
+            undecided = found.attrition.undecided
+            columns = tuple(it.name for it in raking.margins)
+            yield f.BlanksFollowConfounders(columns, undecided * (undecided >= NOTABLE_EXCESS))
 
 
 def on_the_findings(record: Findings) -> Iterator[Finding]:

@@ -73,6 +73,8 @@ class Doubt(Finding):
         "uneven blank decisions",
         "mostly blank decisions",
         "group never decided",
+        "kind never decided",
+        "blank decisions follow a confounder",
     ]
 
 
@@ -295,6 +297,12 @@ class WorseThanChance(Finding):
 class RatesWithheld(Finding):
     groups: Names
     least: int
+
+
+class BlanksFollowConfounders(Finding):
+    columns: Names
+    undecided: float
+    """The share of people who are of a kind that hardly ever has a decision."""
 
 
 class UnevenBlanks(Finding):

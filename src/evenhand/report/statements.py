@@ -31,6 +31,10 @@ _DOUBTS = {
     "never up for one, leave them out with `where`",
     "group never decided": "nobody in one of the table's groups has a decision on record. To "
     "compare only the others, name them in `groups`",
+    "kind never decided": "some kinds of people have next to no decisions on record. If they were "
+    "never up for one, leave them out with `where`",
+    "blank decisions follow a confounder": "that does not hold once those with a decision on "
+    "record are weighted to stand for everyone",
     "rival graphs": "the other graphs disagree",
     "no complete row": "every row has a blank covariate",
     "complete rows": "the rows without a blank covariate do not bear that out",
@@ -292,6 +296,16 @@ def on_caution(caution: Finding) -> str:
             return (
                 f"Some rates of {series(groups)} are withheld: they would reveal what happened to "
                 f"fewer than {least:,} people (min_group_size)."
+            )
+        case f.BlanksFollowConfounders(columns=columns, undecided=undecided):
+            rest = (
+                f" No figure speaks for the {undecided:.0%} of people who are of a kind with next "
+                "to no decisions on record."
+            )
+            return (
+                f"How often a decision is blank depends on {series(columns)}. The estimates are "
+                "for those with a decision, and the intervals also cover what is found when they "
+                f"are weighted to stand for everyone.{rest if undecided else ''}"
             )
         case f.UnevenBlanks(group=group, other=other, excess=excess):
             return (
