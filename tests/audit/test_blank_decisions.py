@@ -204,6 +204,14 @@ def test_a_confounder_that_is_blank_with_the_decision_does_not_explain_it_away()
     assert eh.audit(table, confounders="z", **ASKED).verdict == "inconclusive"
 
 
+def test_blanks_that_follow_a_recorded_outcome_alone_cost_no_pass():
+    """The groups' base rates differ, and so do their shares of blanks."""
+    innocent = counts((6000, 14_000, 0), (3000, 7000, 0)).with_columns(y=False)
+    guilty = counts((4900, 2100, 3000), (9800, 4200, 6000)).with_columns(y=True)
+    asked = ASKED | {"outcome": "y", "evidence": "diagnostic"}
+    assert eh.audit(pl.concat([innocent, guilty]), **asked).verdict == "satisfied"
+
+
 def test_an_excess_that_lacks_the_outcome_too_may_all_be_guilty():
     innocent, guilty = (30_000, 70_000, 0), ((3500, 1500, 0), (2500, 1070, 0))
     lost = pl.DataFrame({"g": ["b"], "c": [None], "n": [1430], "y": [None]})

@@ -8,6 +8,7 @@ error, it is shrunk by 1 - (m / (b - b'))^2, or to 0 (the garrote of Breiman 199
 
 Where a risk sets the outcome to y, the excess is also sought among those recorded as y. And a part
 u of it that lacks the outcome too may all be y, which makes it u / (u + (1 - e) P(y | a)) of them.
+If no outcome is blank, everyone's share is adjusted for it, lest base rates look like an excess.
 
 Blanks that follow a confounder change who is averaged over, which `raking.py` undoes.
 """
@@ -135,13 +136,15 @@ def _estimate(
     is_blank = any(table.tally.blank_shares[name] for name in confounders)
     adjustments = [confounders, ()] if is_blank else [confounders]
     pairs = np.array([*map(table.groups.index, dataset.groups)])[target.comparisons.pairs]
+    name = str(study.question.outcome)
+    recorded = (name,) if sets_outcome and table.cases.complete([OUTCOME]).all() else ()
 
     def among(outcome: int | None) -> Floats:
         """b and e, shape (2, pairs, 2)."""
-        own = _with_outcome(table, outcome)
+        own, more = _with_outcome(table, outcome, name), () if outcome is not None else recorded
         if not own.cases[DECISION].any():
             return np.zeros((2, *pairs.shape))
-        each = [_blank_shares(study, own, names, target, level) for names in adjustments]
+        each = [_blank_shares(study, own, (*it, *more), target, level) for it in adjustments]
         return np.asarray(np.max(each, axis=0))
 
     found = np.array([among(None)] * len(ERRORS))
@@ -165,10 +168,10 @@ def _of_compared_groups(table: Dataset) -> Cases:
     return table.cases.take(table.cases[GROUP] < len(table.groups))
 
 
-def _with_outcome(table: Dataset, outcome: int | None) -> Dataset:
-    """Those who are recorded with an outcome, or everyone, without its column."""
+def _with_outcome(table: Dataset, outcome: int | None, name: str) -> Dataset:
+    """Those who are recorded with an outcome, or everyone. Its column is then a covariate."""
     cases = table.cases if outcome is None else table.cases.take(table.cases[OUTCOME] == outcome)
-    columns = {key: it for key, it in cases.columns.items() if key != OUTCOME}
+    columns = {name if key == OUTCOME else key: it for key, it in cases.columns.items()}
     return replace(
         table,
         cases=replace(cases, columns=columns),
