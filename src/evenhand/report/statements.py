@@ -315,9 +315,9 @@ def on_caution(caution: Finding) -> str:
             )
         case f.SetAside(column=column, people=few, least=least):
             return (
-                f"Every figure leaves out {few:,.0f} of the people. Under their {column}, their "
-                f"group has fewer than {least:,} (min_group_size), and their decisions could "
-                "otherwise be worked out from the rest."
+                f"Every figure leaves out {few:,.0f} of the people. Under their {column}, a rate "
+                f"of their group would rest on fewer than {least:,} (min_group_size), whose "
+                "decisions could otherwise be worked out from the rest."
             )
         case f.DecisionCausesOutcome(question=question):
             return (

@@ -5,6 +5,9 @@ less those, is its rate in the rest. If the rest are too few even together, roun
 does not hide them, since the raw and the adjusted rate are two equations. So they are left out
 before anything is estimated. That selects on the group, the level and the outcome alone, so it
 biases no risk: their group then lacks those levels, as it might have anyway.
+
+Where outcomes are blank, the few have unverified peers, who would be left to count as the other
+outcome. If those could move its risk, the group's whole level is left out.
 """
 
 from dataclasses import replace
@@ -12,12 +15,14 @@ from functools import partial
 
 import numpy as np
 
-from evenhand.arrays import Bools, Floats, Ints, totals
+from evenhand.arrays import Bools, Floats, Ints, divide, totals
 from evenhand.table.cases import GROUP, OUTCOME, Cases
 from evenhand.table.dataset import Dataset
 from evenhand.table.levels import Levels
 
 _ROUNDING = 1e-6
+_MOST_BIAS = 0.25
+"""In units of 1 / sqrt(people): half of a rate's greatest standard error."""
 
 
 def without_remainders(dataset: Dataset, levels: Levels, by_outcome: bool) -> Dataset:
@@ -32,10 +37,10 @@ def without_remainders(dataset: Dataset, levels: Levels, by_outcome: bool) -> Da
     least, people = dataset.min_group_size - _ROUNDING, count_people(dataset.cases)
     if sample := dataset.sample:
         people = people + sample.rest(count_people) if sample.rest else sample.scan(count_people)
-    arms = people * np.c_[[1, 1, 0]] if by_outcome else people.sum(axis=1, keepdims=True)
-    thin = (arms > 0) & (arms < least)
-    is_remainder = ((arms * thin).sum(axis=-1) < least) & (arms >= least).any(axis=-1)
-    leaves = np.broadcast_to(thin & is_remainder[..., None], people.shape).copy()
+    leaves = np.zeros(people.shape, bool)
+    # A level that leaves whole can make a remainder of the other outcome.
+    while (more := _remainders(people * ~leaves, least, by_outcome)).any():
+        leaves |= more | _misleading(people, more)
     leaves[groups] = False
     if not leaves.any():
         return dataset
@@ -54,6 +59,20 @@ def without_remainders(dataset: Dataset, levels: Levels, by_outcome: bool) -> Da
         group_people=dataset.group_people - aside.sum(axis=(1, 2)),
         set_aside=aside,
     )
+
+
+def _remainders(people: Floats, least: float, by_outcome: bool) -> Bools:
+    arms = people * np.c_[[1, 1, 0]] if by_outcome else people.sum(axis=1, keepdims=True)
+    thin = (arms > 0) & (arms < least)
+    is_remainder = ((arms * thin).sum(axis=-1) < least) & (arms >= least).any(axis=-1)
+    return np.broadcast_to(thin & is_remainder[..., None], people.shape)
+
+
+def _misleading(people: Floats, leaves: Bools) -> Bools:
+    """If k of n verified people leave, and a share u is unverified, the bias is about u k / n."""
+    verified, few = (it[:, :2].sum(axis=1) for it in (people, people * leaves))
+    unverified = divide(people[:, 2], people.sum(axis=1), otherwise=0.0)
+    return np.asarray(unverified * few > _MOST_BIAS * np.sqrt(verified))[:, None]
 
 
 def _cell(levels: Levels, groups: int, cases: Cases) -> Ints:
