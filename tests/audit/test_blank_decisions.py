@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 import evenhand as eh
+from evenhand.audits import attrition
 
 ASKED = {"group": "g", "decision": "c", "counts": "n", "evidence": "predictive"}
 
@@ -110,6 +111,16 @@ def test_groups_known_by_their_probabilities_are_held_to_the_same(lost, verdict)
     table = pl.DataFrame(rows, schema=["pa", "pb", "c", "n"], orient="row")
     asked = ASKED | {"group": None, "group_probabilities": {"a": "pa", "b": "pb"}}
     assert eh.audit(table, **asked).verdict == verdict
+
+
+def test_the_blanks_of_a_score_are_estimated_once_for_all_its_cut_offs(monkeypatch):
+    calls, estimate = [], attrition._estimate
+    monkeypatch.setattr(attrition, "_estimate", lambda *its: calls.append(0) or estimate(*its))
+    rows = [(p, 1 - p, s, 500) for p in (0.9, 0.1) for s in (1, 2, 3, 4, None)]
+    table = pl.DataFrame(rows, schema=["pa", "pb", "s", "n"], orient="row")
+    columns = {"a": "pa", "b": "pb"}
+    eh.audit(table, score="s", group_probabilities=columns, counts="n", evidence="predictive")
+    assert len(calls) == 1
 
 
 def test_a_row_without_a_decision_needs_no_weight_or_cluster():

@@ -13,9 +13,10 @@ If no outcome is blank, everyone's share is adjusted for it, lest base rates loo
 Blanks that follow a confounder change who is averaged over, which `raking.py` undoes.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -36,6 +37,8 @@ from evenhand.inference.verdict import Judgement, PairVerdict, judge
 from evenhand.schema.audit import ERRORS
 from evenhand.table import DECISION, GROUP, OUTCOME, Cases, Dataset
 from evenhand.table.levels import Stratum
+
+Value = TypeVar("Value")
 
 SMALLEST_ADJUSTED_STRATUM = 1_000
 """People. A smaller level cannot pass, so its shares are not worth a fit of their own."""
@@ -64,7 +67,7 @@ class Attrition:
         confounders = tuple(name for name in plan.covariates if name not in affected)
         wanted = Target(target.comparisons, target.population)
         asked = confounders, plan.facts.diagnostic_path is not None, wanted, level, stratum
-        return study.nuisances.cached((Attrition, *asked), _estimate, study, *asked)
+        return _once(study, (Attrition, *asked), lambda: _estimate(study, *asked))
 
     def bounded(self, risks: Risks) -> Risks:
         """The risks, whatever was decided for the excess. A group takes that of its worst pair."""
@@ -125,10 +128,11 @@ def _estimate(
 ) -> Attrition:
     dataset = study.dataset
     assert dataset.attrition is not None
-    table = dataset.attrition(
+    table = dataset.attrition.read(
         tuple(dict.fromkeys([*confounders, *([stratum.column] if stratum else [])]))
     )
-    raking = study.nuisances.cached((Raking, confounders), _raking, table, confounders)
+    everyone = _of_compared_groups(table)
+    raking = _once(study, (Raking, confounders), lambda: Raking.of(everyone, confounders))
     if stratum:
         table = replace(table, cases=table.cases.take(stratum(table.cases)))
         confounders *= bool(table.cases.people.sum() >= SMALLEST_ADJUSTED_STRATUM)
@@ -160,8 +164,12 @@ def _estimate(
     return Attrition(target.comparisons, found[:, 0], found[:, 1], loses_a_group, raking, undecided)
 
 
-def _raking(table: Dataset, confounders: Sequence[str]) -> Raking | None:
-    return Raking.of(_of_compared_groups(table), confounders)
+def _once(study: Study, key: object, compute: Callable[[], Value]) -> Value:
+    """For all the studies that lack the same decisions."""
+    assert study.dataset.attrition is not None
+    if key not in (known := study.dataset.attrition.estimates):
+        known[key] = compute()
+    return cast(Value, known[key])
 
 
 def _of_compared_groups(table: Dataset) -> Cases:

@@ -32,6 +32,7 @@ from evenhand.table import (
 )
 from evenhand.table.codebook import SIDES
 from evenhand.table.constant import constant_columns
+from evenhand.table.dataset import Undecided
 from evenhand.table.features import numbered
 
 
@@ -155,7 +156,7 @@ class Problem:
         if tally.blank_decision or any(tally.blank_shares[name] for name in needed):
             decision = self.layout.decision if dataset.decision else None
             layout = replace(self.layout, decision=decision, groups=dataset.groups)
-            attrition = cache(partial(self._attrition, layout, needed))
+            attrition = Undecided(cache(partial(self._attrition, layout, needed)))
         return replace(
             dataset,
             blank_as_level=self.spec.blank_as_level,

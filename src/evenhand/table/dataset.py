@@ -1,8 +1,8 @@
 """What an analysis asks of a table, and what it gets back."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from typing import Protocol, Self, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -81,6 +81,15 @@ class Sample:
     """Over the rows that were not drawn, where those are few enough to have been kept."""
 
 
+@dataclass(frozen=True, eq=False)
+class Undecided:
+    """Which rows lack a decision. Every cut-off of a score has the same ones, and shares this."""
+
+    read: "Callable[[tuple[str, ...]], Dataset]"
+    """The table with `Layout.attrition` and some covariates."""
+    estimates: dict[object, Any] = field(default_factory=dict)
+
+
 @dataclass(frozen=True)
 class Dataset:
     """A table read for one layout. Cases come in an order that depends on their content alone."""
@@ -111,8 +120,8 @@ class Dataset:
     """The covariates whose blanks the system saw too."""
     min_group_size: int = 0
     """Nothing that is published may tell the decisions of fewer people."""
-    attrition: "Callable[[tuple[str, ...]], Dataset] | None" = None
-    """Where rows lack a decision, reads the table with `Layout.attrition` and some covariates."""
+    attrition: Undecided | None = None
+    """Only where rows lack a decision."""
     largest_undecided_group: float = 0.0
     """The people of the largest group that would be compared, had any of them a decision."""
     set_aside: Floats | None = None

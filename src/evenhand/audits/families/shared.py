@@ -48,6 +48,8 @@ class CachedProblem(Problem):
     levels: Levels | None = None
     """Those of `by`."""
     cached: Cache = field(default_factory=Cache)
+    undecided: Cache = field(default_factory=Cache)
+    """Apart from `cached`, since it is worth keeping where the studies are too many."""
 
     @classmethod
     def around(cls, problem: Problem) -> Self:
@@ -74,6 +76,12 @@ class CachedProblem(Problem):
         complete = self.complete
         dataset = self.prepared(study.dataset, complete)
         return study.on(dataset.changed(lambda cases: cases.take(cases.complete(complete))))
+
+    def prepared(self, dataset: Dataset, needed: Sequence[str] = ()) -> Dataset:
+        dataset = super().prepared(dataset, needed)
+        # Its decisions differ only in the cut-off.
+        key = replace(self.layout, decision=None), dataset.groups, tuple(needed)
+        return replace(dataset, attrition=self.undecided.setdefault(key, dataset.attrition))
 
     def dataset(self, covariates: tuple[str, ...]) -> Dataset:
         """With levels, every study of the audit's groups leaves the same few people out."""

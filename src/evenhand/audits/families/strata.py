@@ -94,7 +94,7 @@ def _occupied(dataset: Dataset, levels: Levels, members: StrataMembers) -> list[
     if dataset.set_aside is not None:
         occupied |= dataset.set_aside.any(axis=(0, 1))
     if dataset.attrition:
-        cases = dataset.attrition((levels.name,)).cases
+        cases = dataset.attrition.read((levels.name,)).cases
         occupied[levels.index(cases)[cases[GROUP] < len(dataset.groups)]] = True
     return np.flatnonzero(occupied).tolist()
 
