@@ -93,6 +93,23 @@ def test_thin_levels_and_blank_decisions_are_found_beyond_the_sample(
     assert [it.people for it in found.strata] == [it.people for it in whole.strata]
 
 
+@pytest.mark.parametrize("engine", ["polars", pytest.param("spark", marks=pytest.mark.slow)])
+def test_blanks_that_follow_a_confounder_are_weighted_for_beyond_the_sample(
+    engine, sample, tmp_path, request
+):
+    kept = (pl.col("site") != TABLE["site"][0]) | (pl.int_range(pl.len()) % 5 == 0)
+    table = TABLE.with_columns(flag=pl.when(kept).then("flag"))
+    table.write_parquet(path := tmp_path / "people.parquet")
+    whole = WORLD.audit(table, decision="flag", by="site")
+    sample()
+    is_spark = engine == "spark"
+    source = request.getfixturevalue("spark").read.parquet(str(path)) if is_spark else table
+    found = WORLD.audit(source, decision="flag", by="site")
+    assert any("is blank depends on site" in note for note in found.notes)
+    for one, other in zip(found.gaps, whole.gaps, strict=True):
+        assert (one.low, one.high) == pytest.approx((other.low, other.high), abs=0.02)
+
+
 def test_spark_restores_a_group_from_its_probabilities(spark, sample, monkeypatch, tmp_path):  # noqa: F811
     def numbers(table):
         asked = PROBABILITIES | {"area": "area", "evidence": "predictive", "confounders": "z"}
