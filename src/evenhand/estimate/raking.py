@@ -19,8 +19,10 @@ LEAST_SHIFT = 0.01
 LEAST_DECIDED = 0.01
 """A share of a bin. Fewer are stray entries, which cannot stand for the rest."""
 _BINS, _SWEEPS = 20, 20
+"""These bound the work. Five bins already remove nine tenths of a shift (Cochran 1968)."""
 _EXPONENT = 5.0
-"""A chi-square exceeds k + 2 sqrt(k x) + 2 x with probability under exp(-x)."""
+"""A chi-square exceeds k + 2 sqrt(k x) + 2 x with probability under exp(-x) (Laurent and
+Massart 2000). That needs no distribution function, and so no import of SciPy."""
 
 
 @dataclass(frozen=True, eq=False)
