@@ -79,12 +79,14 @@ class Nuisances:
         given: Sequence[str],
         reads_outcome: bool,
         like: Sequence[Regression] = (),
+        among: Floats | float = 1.0,
     ) -> Regression:
         """E[target | given], for a target of shape (cases,) within [0, 1].
 
         `like` are regressions whose terms will do for this one, which spares their search.
+        `among` is the indicator of an event to condition on.
         """
-        weight = self._weight(reads_outcome)
+        weight = among * self._weight(reads_outcome)
         return self.fitter.mean(target, given, weight, like, self.learners.regression)
 
     def parts(self, arms: Ints | None) -> Iterator[tuple[slice, Batch]]:

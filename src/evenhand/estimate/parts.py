@@ -3,15 +3,17 @@
     unmediated = gap in r      composition = gap in M - gap in r      confounding = seen - gap in M
 
 M is the ratio P(C=1, Y=y | do(a)) / P(Y=y | do(a)) of two doubly robust estimates.
+The numerator's outcome regression is the product P(C=1 | a, z) P(Y=y | C=1, a, z). Its first factor
+has the rule's rough edges, which a forecast's risk has learned already. The second is smoother.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evenhand.estimate.aipw import Aipw, fit_aipw
+from evenhand.estimate.aipw import Aipw, aipw_score, fit_aipw
 from evenhand.estimate.batch import Batch
-from evenhand.estimate.estimand import Estimand, Event, Population
+from evenhand.estimate.estimand import ADVERSE, Estimand, Event, Population
 from evenhand.estimate.measurement import Measurement
 from evenhand.estimate.study import Study
 from evenhand.graph.adjustment import Adjustment, find_adjustment
@@ -40,40 +42,48 @@ class GroupEffects:
     """What intervening on the group alone does to the outcome and the decision."""
 
     guilty: Aipw
-    adverse: tuple[Aipw, ...]
-    """The adverse decision together with each outcome."""
+    adverse: Aipw
+    guilty_if_adverse: Aipw
+    """Only its regression is used."""
     measurement: Measurement
     groups: int
 
     @staticmethod
     def fit(study: Study, adjustment: Adjustment, population: Population) -> "GroupEffects":
-        interventions, measurement = study.interventions(adjustment), study.nuisances.measurement
-
-        def effect(decision: int | None, outcome: int) -> Aipw:
-            event = Event(decision, outcome, None, measurement)
-            return fit_aipw(study.nuisances, Estimand(interventions, 0, event, population))
-
-        return GroupEffects(
-            effect(None, 1), (effect(1, 0), effect(1, 1)), measurement, study.groups
+        nuisances, interventions = study.nuisances, study.interventions(adjustment)
+        guilt = Event(None, 1, None, nuisances.measurement)
+        guilty, adverse = (
+            fit_aipw(nuisances, Estimand(interventions, 0, response, population))
+            for response in (guilt, ADVERSE)
         )
+        target, among = guilt.as_recorded()(nuisances.training), ADVERSE(nuisances.training)
+        regressions = tuple(
+            (nuisances.outcome_regression(target, (*it.history, it.key), True, among=among),)
+            for it in interventions
+        )
+        if_adverse = replace(guilty, regressions=regressions)
+        return GroupEffects(guilty, adverse, if_adverse, nuisances.measurement, study.groups)
 
     def scores(self, outcome: int, batch: Batch) -> Scores:
         """To be summed with those of the risk under this outcome."""
         guilty, steps = self.guilty.score(batch), self.guilty.weights(batch)
-        member, adverse = self.measurement.group(batch, self.groups), self.adverse[outcome]
+        member = self.measurement.group(batch, self.groups)
+        both = Event(1, outcome, None, self.measurement)(batch)
+        factors = (it.predictions(batch)[:-1] for it in (self.adverse, self.guilty_if_adverse))
+        joint = [m * (s if outcome else 1 - s) for m, s in zip(*factors, strict=True)]
         return {
-            "adverse among actual": adverse.score(batch),
+            "adverse among actual": aipw_score([*joint, both[None]], [it.weight for it in steps]),
             "actual": guilty if outcome else steps[0].weight - guilty,
-            "adverse among seen": member * adverse.estimand.response(batch),
+            "adverse among seen": member * both,
             "seen": member * self.measurement.outcome(batch, outcome),
             "trimmed": steps[-1].trimmed,
         }
 
     def total_effect(self, batch: Batch) -> Scores:
         """The scores of P(C=1 | do(group)), for `read_estimate`."""
-        first, *_, last = self.guilty.weights(batch)
+        first, *_, last = self.adverse.weights(batch)
         return {
-            "score": self.adverse[0].score(batch) + self.adverse[1].score(batch),
+            "score": self.adverse.score(batch),
             "below": last.trimmed,
             "above": last.trimmed,
             "weight": last.weight,
