@@ -89,6 +89,22 @@ def test_the_learned_score_by_hand():
         assert risks.lower[0, group] == pytest.approx(lower, abs=1e-12)
 
 
+@pytest.mark.parametrize("order", ["A -> Y", "Y -> A"])
+def test_without_a_covariate_between_the_interventions_the_first_regression_is_the_second(order):
+    graph = f"Z -> {{A Y C}}; {{A Y}} -> C; {order}"
+    spec = AuditSpec.of(
+        confounded(8000), {"group": "A", "outcome": "Y", "decision": "C", "graph": graph}
+    )
+    problem = Problem.of(spec)
+    study = problem.study_for(plan := problem.plan())
+    estimator = solve(study, plan, problem.target(study), 0.95).fits[0].estimators[0]
+    batch = study.nuisances.training
+    m1, m2, _ = estimator.predictions(batch)
+    member = batch.cases[GROUP] == np.c_[[0, 1]]
+    assert np.abs(m1[0] - m1[1]).mean() > 0.01
+    np.testing.assert_allclose(member * m1, member * m2, atol=1e-12)
+
+
 @pytest.mark.parametrize(
     ("wrong", "right"),
     [(["propensity"], True), (["regression"], True), (["propensity", "regression"], False)],

@@ -25,7 +25,7 @@ from evenhand.inference.estimate import Estimate, plus_four
 from evenhand.inference.influence import InfluenceSums, Scores
 from evenhand.learners.cells import CellMeans, Setting
 from evenhand.learners.fitter import Regression
-from evenhand.table.cases import GROUP, OUTCOME
+from evenhand.table.cases import GROUP, OUTCOME, Cases
 
 
 def aipw_score(regressions: Sequence[Floats], weights: Sequence[Floats]) -> Floats:
@@ -154,27 +154,42 @@ def read_estimate(sums: InfluenceSums, rows: int) -> Estimate:
     )
 
 
+@dataclass(frozen=True, eq=False)
+class _Held:
+    """A regression with one of its inputs held at a value."""
+
+    regression: Regression
+    setting: Setting
+
+    def __call__(self, cases: Cases, settings: Sequence[Setting] = ({},)) -> Floats:
+        return self.regression(cases, [{**it, **self.setting} for it in settings])
+
+
 def fit_aipw(nuisances: Nuisances, estimand: Estimand) -> Aipw:
-    """The regressions are fitted from the last intervention back, each on the next one's output."""
+    """The regressions are fitted from the last intervention back, each on the next one's output.
+
+    With no covariate X between the two interventions, m_1 is m_2 itself and needs no fit.
+    """
     weights, batch = fit_weights(nuisances, estimand), nuisances.training
     recorded = estimand.response.as_recorded()
-    targets = recorded(batch)[None]
     regressions: list[tuple[Regression, ...]] = []
+
+    def fit(assignment: Assignment, given: tuple[str, ...]) -> tuple[Regression, ...]:
+        last = weights.assignments[-1]
+        if assignment is last:
+            targets = recorded(batch)[None]
+        elif set(given) == set(last.intervention.history):
+            return tuple(_Held(regressions[0][0], setting) for setting in _settings(last))
+        else:
+            targets = _predict(batch, last, regressions[0])
+        reads_outcome = OUTCOME in _set_so_far(assignment) or recorded != estimand.response
+        return tuple(nuisances.outcome_regression(it, given, reads_outcome) for it in targets)
+
     for assignment in reversed(weights.assignments):
         given = (*assignment.intervention.history, assignment.intervention.key)
-        reads_outcome = OUTCOME in _set_so_far(assignment) or recorded != estimand.response
         key = (estimand.response, given, *regressions, estimand.outcome if regressions else None)
-        fitted = nuisances.cached(key, _regress_each, nuisances, targets, given, reads_outcome)
-        regressions.insert(0, fitted)
-        if assignment.earlier:
-            targets = _predict(batch, assignment, fitted)
+        regressions.insert(0, nuisances.cached(key, fit, assignment, given))
     return Aipw(estimand, weights, tuple(regressions))
-
-
-def _regress_each(
-    nuisances: Nuisances, targets: Floats, given: tuple[str, ...], reads_outcome: bool
-) -> tuple[Regression, ...]:
-    return tuple(nuisances.outcome_regression(it, given, reads_outcome) for it in targets)
 
 
 def _set_so_far(assignment: Assignment) -> set[str]:

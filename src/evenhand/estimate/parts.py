@@ -8,6 +8,7 @@ has the rule's rough edges, which a forecast's risk has learned already. The sec
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -57,8 +58,9 @@ class GroupEffects:
             for response in (guilt, ADVERSE)
         )
         target, among = guilt.as_recorded()(nuisances.training), ADVERSE(nuisances.training)
+        regress = partial(nuisances.outcome_regression, target, reads_outcome=True, among=among)
         regressions = tuple(
-            (nuisances.outcome_regression(target, (*it.history, it.key), True, among=among),)
+            (nuisances.cached((GroupEffects, it), regress, (*it.history, it.key)),)
             for it in interventions
         )
         if_adverse = replace(guilty, regressions=regressions)

@@ -133,7 +133,7 @@ class CutOffs(Family):
         def decisions(block: Passed) -> list[Passed]:
             return [replace(block, cuts=(cut,)) for cut in block.cuts]
 
-        if all(isinstance(each[0], CellMeans) for each in first.regressions):
+        if all(isinstance(each[0], CellMeans) for each in first.regressions[-1:]):
             return [*map(fitted, decisions(self.whole)), fitted(self.mean)]
         estimators: list[Aipw] = []
         for block in self.blocks:
