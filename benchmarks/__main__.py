@@ -25,7 +25,6 @@ SPEED = {
         races.startup,
         ratios.width,
         ratios.families,
-        ratios.accuracy,
         ratios.size,
         growth.growth,
         growth.scale,

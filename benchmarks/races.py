@@ -51,6 +51,9 @@ def learned(_):
         runs = apart("tables.learned", rows), apart("tables.doubleml", rows)
         job = f"Learned audit, {rows:,} rows"
         yield line(job, "chained DoubleML, one thread", *runs, target, within, megabytes)
+    runs = apart("tables.learned", 15_000, True), apart("tables.doubleml", 15_000, True)
+    job = "Learned audit of a noiseless rule, 15,000 rows"
+    yield line(job, "chained DoubleML, one thread", *runs, 2, 0.01)
 
 
 def query(folder):

@@ -45,19 +45,6 @@ def families(_):
         yield line(f"{title}, 100,000 rows", duration(ours), duration(one), ours / one, most)
 
 
-def accuracy(_):
-    """A glimpse, which chance moves by a quarter or more. `real` has many tables of each world."""
-    errors = apart("tables.errors", 4_000)
-    job = f"Error of the gap, {errors['tables']} tables of 4,000 rows on real covariates, against"
-    peers = {
-        "chained DoubleML": ("doubleml", 0.5),
-        "stock boosting as `learner`": ("boosting", 1.5),
-    }
-    for title, (peer, most) in peers.items():
-        ours, theirs = (f"{100 * errors[it]:.2f} points" for it in ("error", peer))
-        yield line(f"{job} {title}", ours, theirs, errors["error"] / errors[peer], most)
-
-
 def size(_):
     ours, theirs = apart("ratios.installed")
     job = "Installed size with no extras, without bytecode, against DoubleML's"

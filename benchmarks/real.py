@@ -1,6 +1,6 @@
 """A seeded study on real covariates: are the audits right, decisive, and better than their peers?
 
-python -m benchmarks.real [--draws N] [--peer-draws N] [--scale S] [--jobs N] [--cache FOLDER]
+python -m benchmarks.real [--draws N] [--peer-draws N] [--rows N] [--jobs N] [--cache FOLDER]
     [WORLD ...]
 """
 
@@ -32,17 +32,18 @@ def is_within_tolerance(risks):
     return np.abs(np.diff(risks)).max() <= DIFFERENCE and ratios.max() <= np.log(RATIO)
 
 
-def audits(name, draws, peer_draws=0, scale=1.0, cache=None):
+def audits(name, draws, peer_draws=0, rows=None, cache=None):
     """A line for each table drawn. Every other one is unfair, and the first few go to the peers."""
     world, lines = WORLDS[name], []
+    rows = rows or world.rows
     for draw, seed in enumerate(seeds("real", name, count=draws)):
         unfair = draw % 2 == 1
-        table, truth = world.table(seed, unfair, scale), world.true_risks(unfair)
+        table, truth = world.table(seed, unfair, rows), world.true_risks(unfair)
         found, gaps = eh.audit(table, **world.options), np.diff(truth).ravel()
         estimates = {"error": found.gaps[0].estimate, "boosting": None, "doubleml": None}
         estimates["oracle"] = world.oracle_gap(table, unfair)
         if draw < peer_draws:
-            kept = cache and cache / f"{name}, {draw}, {scale}.json"
+            kept = cache and cache / f"{name}, {draw}, {rows}.json"
             estimates |= kept_peers(table, world.options, kept)
         pairs = zip(found.gaps, gaps, strict=True)
         line = {
@@ -128,7 +129,7 @@ def main():
     parser.add_argument("worlds", nargs="*", metavar="WORLD", help="by default, all of them")
     parser.add_argument("--draws", type=int, default=200, help="tables for each world")
     parser.add_argument("--peer-draws", type=int, default=20, help="how many the peers get too")
-    parser.add_argument("--scale", type=float, default=1.0, help="multiplies each world's rows")
+    parser.add_argument("--rows", type=int, help="in each table; by default, each world's own")
     parser.add_argument("--jobs", type=int, help="processes; by default, one for each core")
     parser.add_argument(
         "--cache", type=Path, help="keeps the peers' gaps: empty it if a world or a peer changes"

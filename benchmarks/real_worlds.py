@@ -49,9 +49,9 @@ class RealWorld:
         innocent, guilty = self.adverse[[0, int(unfair)]].mean(axis=2).T
         return np.array([innocent, 1 - guilty])
 
-    def table(self, seed, unfair, scale=1.0):
+    def table(self, seed, unfair, rows=None):
         d, random = self.population, np.random.default_rng([seed, 79])
-        people = round(scale * self.rows / self.visits)
+        people = round((rows or self.rows) / self.visits)
         person = np.repeat(np.arange(people), self.visits)
         row = random.integers(0, len(d), people)[person]
         a = random.random(people)[person] < np.asarray(self.group(d))[row]

@@ -101,11 +101,18 @@ def _curved_world(rows):
     return table, world.options(table)
 
 
-def learned(rows):
+def _noiseless_world(rows):
+    from benchmarks.real_worlds import WORLDS
+
+    world = WORLDS["a cut-off on a boosted score"]
+    return world.table(1, unfair=True, rows=rows), world.options
+
+
+def learned(rows, noiseless=False):
     """This and its peer give the false-positive gap."""
     import evenhand as eh
 
-    table, options = _curved_world(rows)
+    table, options = (_noiseless_world if noiseless else _curved_world)(rows)
     return timed(lambda: [eh.audit(table, **options).gaps[0].estimate], patience=8)
 
 
@@ -170,27 +177,10 @@ def families(rows):
     }
 
 
-def errors(rows):
-    """Root mean squared errors of the gap, over one unfair table of each world that gives one."""
-    import evenhand as eh
-    from benchmarks.real import peers
-    from benchmarks.real_worlds import WORLDS
-
-    found = []
-    for world in WORLDS.values():
-        table, truth = world.table(0, True, rows / world.rows), np.diff(world.true_risks(True)[0])
-        gaps = {"error": eh.audit(table, **world.options).gaps[0].estimate}
-        gaps |= peers(table, world.options)
-        if None not in gaps.values():
-            found.append(np.array([*gaps.values()]) - truth)
-    squares = np.mean(np.square(found), axis=0)
-    return dict(zip(gaps, np.sqrt(squares).tolist(), strict=True)) | {"tables": len(found)}
-
-
-def doubleml(rows):
+def doubleml(rows, noiseless=False):
     from benchmarks.chained import chained_gap
 
-    table, options = _curved_world(rows)
+    table, options = (_noiseless_world if noiseless else _curved_world)(rows)
     return timed(lambda: [chained_gap(table, options)])
 
 

@@ -12,18 +12,18 @@ from benchmarks.real_worlds import TUNING
 
 
 @pytest.mark.parametrize(
-    ("name", "scale", "error"),
+    ("name", "rows", "error"),
     [
-        ("a cut-off on a boosted score", 0.4, 0.015),
-        ("a list of rules", 1, 0.02),
-        ("900 areas as integers", 1, 0.03),
-        ("clusters that confound", 1, 0.035),
-        ("a rare outcome and bands", 1, 0.01),
+        ("a cut-off on a boosted score", 6_000, 0.015),
+        ("a list of rules", 4_000, 0.02),
+        ("900 areas as integers", 20_000, 0.03),
+        ("clusters that confound", 10_000, 0.035),
+        ("a rare outcome and bands", 100_000, 0.01),
     ],
 )
-def test_the_gap_is_right(name, scale, error):
+def test_the_gap_is_right(name, rows, error):
     world = TUNING[name]
-    found = eh.audit(world.table(1, unfair=True, scale=scale), **world.options)
+    found = eh.audit(world.table(1, unfair=True, rows=rows), **world.options)
     assert found.gaps[0].estimate == pytest.approx(np.diff(world.true_risks(True))[0, 0], abs=error)
     assert max(risk.unsupported for risk in found.risks) < 0.2
 
@@ -39,5 +39,5 @@ def test_a_noiseless_rule_is_boosted_once_for_the_gap_and_its_parts(monkeypatch)
 @pytest.mark.parametrize("name", ["diagnostic evidence", "a scorecard"])
 def test_the_oracle_finds_the_true_gap(name):
     world = TUNING[name]
-    gap = world.oracle_gap(world.table(1, unfair=True, scale=50), unfair=True)
+    gap = world.oracle_gap(world.table(1, unfair=True, rows=400_000), unfair=True)
     assert gap == pytest.approx(np.diff(world.true_risks(True))[0, 0], abs=0.005)
