@@ -365,6 +365,6 @@ HELD_OUT = {
         more_options={"blank_as_level": ["bmi", "height"]},
     ),
 }
-"""On four tables that played no part in tuning the learners."""
+"""On four tables that played no part in tuning the learners, apart from the test for labels."""
 
 WORLDS = TUNING | HELD_OUT

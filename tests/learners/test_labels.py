@@ -13,11 +13,14 @@ from evenhand.table.cases import DECISION, GROUP
 from tests.support.cases import cases_of
 
 
-def segregated(rows, places, seed=0):
+def segregated(rows, places, seed=0, strength=1.0, skew=0.0):
     """The place drives the group and the decision, and the true gap is 0."""
     random = np.random.default_rng(seed)
     place, age = random.integers(0, places, rows), random.integers(18, 80, rows)
-    effect = random.normal(size=places)[place]
+    if skew:
+        sizes = random.permutation(np.arange(1, places + 1) ** -skew)
+        place = random.choice(places, rows, p=sizes / sizes.sum())
+    effect = strength * random.normal(size=places)[place]
     return {
         "place": place,
         "age": age,
@@ -39,6 +42,18 @@ def test_codes_act_as_labels_and_ages_do_not(places):
     assert fitter.has_thin_labels == (places > 30)
 
 
+def test_a_few_large_codes_among_many_rare_ones_act_as_labels():
+    tables = (segregated(4000, 150, seed, strength=0.6, skew=1.4) for seed in range(10))
+    assert all(Fitter(cases_of(**it)).labels(["place"]) for it in tables)
+
+
+def test_a_few_standard_fees_do_not_make_an_amount_labels():
+    random, fees = np.random.default_rng(0), segregated(2000, 30)
+    amount = np.r_[100 * fees["place"], random.integers(3000, 20_000, 18_000)]
+    group, decision = (np.r_[fees[it], random.random(18_000) < 0.5] for it in ("group", "decision"))
+    assert not Fitter(cases_of(amount=amount, group=group, decision=decision)).labels(["amount"])
+
+
 def test_a_cut_off_on_whole_numbers_does_not_make_them_labels():
     income = np.random.default_rng(0).integers(0, 40, 30_000)
     cases = cases_of(income=income, group=income > 12, decision=income > 25)
@@ -49,6 +64,21 @@ def test_a_cut_off_on_whole_numbers_does_not_make_them_labels():
 def test_thin_labels_leave_no_confounding(people):
     gaps = [gap_of(segregated(9000, 9000 // people, seed)).estimate for seed in range(8)]
     assert np.mean(gaps) == pytest.approx(0, abs=0.012)
+
+
+def test_the_interval_allows_for_finding_the_gap_within_thin_labels():
+    """At a true gap of 0 the penalty would hide the error, so a fifth of one group is spared."""
+    errors, standard_errors = [], []
+    for seed in range(80):
+        columns = segregated(2000, 800, seed)
+        truth = -0.2 * columns["decision"].mean()
+        columns["decision"] &= ~columns["group"] | (np.arange(2000) % 5 > 0)
+        gap = gap_of(columns, reference=False, categorical=["place"])
+        errors.append(gap.estimate - truth)
+        standard_errors.append(gap.standard_error)
+    assert np.median(standard_errors) == pytest.approx(
+        np.sqrt(np.mean(np.square(errors))), rel=0.15
+    )
 
 
 def test_a_users_learner_reads_codes_as_labels_too():

@@ -12,7 +12,7 @@ regression is. The same formula serves counted and learned nuisances, and one in
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from evenhand.arrays import Floats, Ints, divide
 from evenhand.estimate.batch import Batch
 from evenhand.estimate.estimand import Estimand
 from evenhand.estimate.nuisances import Nuisances
+from evenhand.estimate.thin_labels import variance_inflation
 from evenhand.estimate.weights import Assignment, InverseWeights, fit_weights
 from evenhand.inference.estimate import Estimate, plus_four
 from evenhand.inference.influence import InfluenceSums, Scores
@@ -48,6 +49,8 @@ class Aipw:
     weights: InverseWeights
     regressions: tuple[tuple[Regression, ...], ...]
     """For each intervention: one, or one for each group where a later intervention sets it."""
+    inflation: float = field(default=1.0, kw_only=True)
+    """Of the residuals' variance, for thin labels."""
 
     @property
     def scored_groups(self) -> Ints | None:
@@ -83,7 +86,7 @@ class Aipw:
         shrunk = plus_four(m, self._cell_sizes(batch))
         return scores | {
             "residual": weight * (response - m),
-            "expected residual": weight * np.sqrt(shrunk * (1 - shrunk)),
+            "expected residual": weight * np.sqrt(self.inflation * shrunk * (1 - shrunk)),
         }
 
     def _unidentified(self, batch: Batch) -> tuple[Floats, Floats]:
@@ -135,6 +138,7 @@ def read_estimate(sums: InfluenceSums, rows: int) -> Estimate:
 
     The last term of the score has the variance sum w^2 (C - m)^2, which is 0 in a cell without
     events. It is raised to sum w^2 m'(1 - m') if that is more, with m' = (k + 2) / (n + 4).
+    Thin labels multiply that by a factor of their own: see `thin_labels.py`.
     """
     population = sums.mean("population")
     score, below, above = (sums.mean(name) for name in ("score", "below", "above"))
@@ -189,7 +193,11 @@ def fit_aipw(nuisances: Nuisances, estimand: Estimand) -> Aipw:
         given = (*assignment.intervention.history, assignment.intervention.key)
         key = (estimand.response, given, *regressions, estimand.outcome if regressions else None)
         regressions.insert(0, nuisances.cached(key, fit, assignment, given))
-    return Aipw(estimand, weights, tuple(regressions))
+    inflations = (
+        nuisances.cached((variance_inflation, it), variance_inflation, nuisances, it)
+        for it in weights.assignments
+    )
+    return Aipw(estimand, weights, tuple(regressions), inflation=max(inflations, default=1.0))
 
 
 def _set_so_far(assignment: Assignment) -> set[str]:

@@ -29,6 +29,8 @@ _SURE, _PROBABLE = 4.0, 2.0
 """Critical values of z. Chance should pass the first in none of several hundred columns."""
 _LARGEST_JUMP = 9.0
 """Three standard errors, squared. The cap keeps a few cut-offs from passing for labels."""
+_LEAST_TESTED = 0.4
+"""A share of the people. A few heaped values, such as fees, do not make an amount labels."""
 _OWN_CLUSTER = 0.1
 """A label whose people have this share of their fellows in their own cluster spans few clusters."""
 _MIXED = 0.1
@@ -158,12 +160,10 @@ class LabelColumns:
         return cause > _SURE or (cause > _PROBABLE and z(DECISION) > _SURE)
 
     def _jump_z(self, labelling: Labelling, member: Floats) -> float:
-        """The successive-difference test (von Neumann 1941), over the J pairs of neighbours.
+        """The greatest `_roughness` of all the values, of the commonest half, quarter and so on.
 
-            z = (sum_j min((m_j+1 - m_j)^2 / (v_j+1 + v_j), cap) - J) / sqrt(3 J)
-
-        m is a value's mean of `member`, and v its sandwich variance about the overall mean. Under
-        a smooth trend the terms have mean at most 1, and variance 3 with their overlap.
+        Real codes are a few large ones among many rare ones, and a rare neighbour shows no jump.
+        Each value's mean of `member` has its sandwich variance about the overall mean.
         """
         label, people = self._possible[labelling], self.cases.people
         residual = people * (member - np.average(member, weights=people))
@@ -176,10 +176,27 @@ class LabelColumns:
             totals(label, it, labelling.count)[:-1] for it in (people, residual, squares)
         )
         mean, variance = divide(sums, size, 0.0), divide(variances, size**2, 0.0)
-        terms = divide(np.diff(mean) ** 2, variance[1:] + variance[:-1], otherwise=0.0)
-        return float(np.minimum(terms, _LARGEST_JUMP).sum() - len(terms)) / math.sqrt(
-            3 * len(terms)
-        )
+        rank, commonest = np.cumsum(size) - size / 2, np.argsort(-size, kind="stable")
+        halvings = math.ceil(math.log2(len(size) / (WAVES + 1)))
+        subsets = (np.sort(commonest[: math.ceil(len(size) / 2**it)]) for it in range(halvings))
+        large = (it for it in subsets if size[it].sum() >= _LEAST_TESTED * size.sum())
+        return max(_roughness(rank[it], mean[it], variance[it]) for it in large)
+
+
+def _roughness(x: Floats, mean: Floats, variance: Floats) -> float:
+    """A z statistic from J pseudo-residuals (Gasser, Sroka and Jennen-Steinmetz 1986).
+
+        z = (sum_j min(e_j^2 / var(e_j), cap) - J) / sqrt(35 J / 9)
+
+    e_j is how far a mean lies from the line through its two neighbours. Under a smooth trend in x
+    the terms have mean 1, and variance 35 / 9 with their overlap.
+    """
+    left = divide(x[2:] - x[1:-1], x[2:] - x[:-2], otherwise=0.5)
+    right = 1 - left
+    residual = mean[1:-1] - left * mean[:-2] - right * mean[2:]
+    spread = variance[1:-1] + left**2 * variance[:-2] + right**2 * variance[2:]
+    terms = np.minimum(divide(residual**2, spread, otherwise=0.0), _LARGEST_JUMP)
+    return float(terms.sum() - len(terms)) / math.sqrt(35 * len(terms) / 9)
 
 
 def _labellings(cases: Cases) -> Iterator[Labelling]:

@@ -92,7 +92,9 @@ class _DerivedAipw(Aipw):
         like: Aipw, response: Response, predict: Callable[[Batch], list[Floats]]
     ) -> "_DerivedAipw":
         estimand = replace(like.estimand, response=response)
-        return _DerivedAipw(estimand, like.weights, like.regressions, predict)
+        return _DerivedAipw(
+            estimand, like.weights, like.regressions, predict, inflation=like.inflation
+        )
 
     def predictions(self, batch: Batch) -> list[Floats]:
         regressions = batch.cached((self, "regressions"), self.predict, batch)
