@@ -84,6 +84,7 @@ class RealWorld:
             "outcome": "y",
             "decision": "c",
             "reference": 0,
+            "min_group_size": 0,
             "evidence": "diagnostic" if self.outcome else "predictive",
             "confounders": self.confounders.split(),
             "predictors": self.predictors.split(),
