@@ -172,7 +172,7 @@ def families(rows):
         "by": {"decision": "flag", "by": "site"},
     }
     return {
-        name: timed(partial(world.audit, table, **options), repeats=3)["seconds"]
+        name: timed(partial(world.audit, table, **options), repeats=3, patience=10)["seconds"]
         for name, options in jobs.items()
     }
 
