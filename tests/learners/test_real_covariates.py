@@ -30,9 +30,9 @@ def test_the_gap_is_right(name, rows, error):
 
 def test_a_noiseless_rule_is_boosted_once_for_the_gap_and_its_parts(monkeypatch):
     """The outcome is drawn by lot here, so looking only at the innocent changes nothing."""
-    fits, fit, world = [], stacking.fit_boosted, TUNING["a list of rules"]
+    fits, fit, world = [], stacking.fit_boosted, TUNING["a cut-off on a boosted score"]
     monkeypatch.setattr(stacking, "fit_boosted", lambda *given: fits.append(1) or fit(*given))
-    gap = eh.audit(world.table(1, unfair=True), **world.options).gaps[0]
+    gap = eh.audit(world.table(1, unfair=True, rows=6_000), **world.options).gaps[0]
     assert (len(fits), gap.parts["composition"]) == (1, pytest.approx(0, abs=0.02))
 
 
