@@ -79,7 +79,8 @@ class Attrition:
 
     def judged(self, judgement: Judgement, risks: Risks) -> Judgement:
         """With every pair left open whose verdict the blank decisions could undo."""
-        worst, groups = judge(self.bounded(risks), judgement.standard), self.comparisons.groups
+        bounded, groups = self.bounded(risks), self.comparisons.groups
+        worst = judge(bounded, judgement.standard)
         mostly_blank = {
             (frozenset(groups[it] for it in self.comparisons.pairs[pair]), ERRORS[error])
             for error, pair in np.argwhere(self.share.max(axis=-1) > WIDEST_SET_WITH_A_POINT)
@@ -96,7 +97,6 @@ class Attrition:
             f.Doubt("mostly blank decisions"), lambda it: is_violated(it) or is_known(it)
         )
         if self.undecided:
-            bounded = self.bounded(risks)
             widest = replace(bounded, by_pair=_widened(bounded.by_pair, self.undecided))
             agrees = judge(widest, judgement.standard).agrees_on
             judgement = judgement.doubting(
@@ -131,8 +131,9 @@ def _estimate(
     table = dataset.attrition.read(
         tuple(dict.fromkeys([*confounders, *([stratum.column] if stratum else [])]))
     )
-    everyone = _of_compared_groups(table)
-    raking = _once(study, (Raking, confounders), lambda: Raking.of(everyone, confounders))
+    raking = _once(
+        study, (Raking, confounders), lambda: Raking.of(_of_compared_groups(table), confounders)
+    )
     if stratum:
         table = replace(table, cases=table.cases.take(stratum(table.cases)))
         confounders *= bool(table.cases.people.sum() >= SMALLEST_ADJUSTED_STRATUM)
@@ -158,8 +159,9 @@ def _estimate(
         found[outcome, 1] = np.maximum(found[outcome, 1], hidden)
     # A label on fewer rows than are ever shown is more likely a footnote than a group.
     loses_a_group = dataset.largest_undecided_group >= max(dataset.min_group_size, 1)
-    cases, undecided = _of_compared_groups(table), 0.0
+    undecided = 0.0
     if raking:
+        cases = _of_compared_groups(table)
         undecided = float(divide(cases.weight @ raking.is_undecided(cases), cases.weight.sum(), 0))
     return Attrition(target.comparisons, found[:, 0], found[:, 1], loses_a_group, raking, undecided)
 
